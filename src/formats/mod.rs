@@ -1,0 +1,166 @@
+//! The formats that users write grammars in. Each has a `lower` function that checks a text and
+//! turns it into rules.
+
+mod options;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use options::{ExtraKeys, JsonOptions, KeyOrder, OnUnsupported, Whitespace};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::grammar::{Builder, Form, RuleId};
+use crate::limits::{Limit, Limits};
+use crate::vocabulary::Alphabet;
+
+/// A grammar as its author wrote it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Source {
+    /// A JSON Schema, as JSON text.
+    JsonSchema(String, JsonOptions),
+    /// A regex that the whole output must match.
+    Regex(String),
+    /// One of some strings.
+    Choice(Vec<String>),
+    /// A grammar in llama.cpp's GBNF or XGrammar's EBNF.
+    Gbnf(String),
+    /// A grammar in Lark.
+    Lark(String),
+    /// A structural tag, as JSON text, with the options for the schemas in it.
+    StructuralTag(String, JsonOptions),
+}
+
+impl Source {
+    fn size(&self) -> usize {
+        match self {
+            Self::JsonSchema(text, options) | Self::StructuralTag(text, options) => {
+                text.len()
+                    + options
+                        .resources
+                        .iter()
+                        .map(|(uri, text)| uri.len() + text.len())
+                        .sum::<usize>()
+            }
+            Self::Regex(text) | Self::Gbnf(text) | Self::Lark(text) => text.len(),
+            Self::Choice(choices) => choices.iter().map(|choice| choice.len() + 1).sum(),
+        }
+    }
+
+    fn lower(&self, builder: &mut Builder) -> Result<RuleId> {
+        builder.limits.check(Limit::GrammarBytes, self.size())?;
+        match self {
+            Self::JsonSchema(..) => Err(Error::grammar("JSON Schema is not supported")),
+
+            Self::Regex(_) => Err(Error::grammar("regexes are not supported")),
+            Self::Choice(_) => Err(Error::grammar("choices are not supported")),
+
+            Self::Gbnf(_) => Err(Error::grammar("GBNF is not supported")),
+            Self::Lark(_) => Err(Error::grammar("Lark is not supported")),
+
+            Self::StructuralTag(..) => Err(Error::grammar("structural tags are not supported")),
+        }
+    }
+
+    fn form(&self, alphabet: Alphabet, limits: &Limits) -> Result<Arc<Form>> {
+        let mut builder = Builder::new(alphabet, limits);
+        let root = self.lower(&mut builder)?;
+        Ok(Arc::new(builder.finish(root)))
+    }
+}
+
+/// A checked grammar, ready to be compiled for any vocabulary. Clones share their data.
+///
+/// Every constructor fails with [`Error::Grammar`] if the grammar is malformed, matches nothing or
+/// cannot be enforced, and with [`Error::Limit`] if it is too large.
+#[derive(Clone)]
+pub struct Grammar {
+    source: Arc<Source>,
+    limits: Limits,
+    form: Arc<Form>,
+}
+
+impl Grammar {
+    /// Checks `source` under `limits`. The other constructors use the default limits.
+    pub fn new(source: Source, limits: &Limits) -> Result<Self> {
+        let form = source.form(Alphabet::FULL, limits)?;
+        Ok(Self { source: Arc::new(source), limits: *limits, form })
+    }
+
+    /// The JSON values that a schema allows.
+    pub fn json_schema(schema: &str, options: JsonOptions) -> Result<Self> {
+        Self::new(Source::JsonSchema(schema.to_owned(), options), &Limits::default())
+    }
+
+    /// Any JSON value.
+    pub fn json(options: JsonOptions) -> Result<Self> {
+        Self::json_schema("true", options)
+    }
+
+    /// The strings that a regex matches in full.
+    pub fn regex(regex: &str) -> Result<Self> {
+        Self::new(Source::Regex(regex.to_owned()), &Limits::default())
+    }
+
+    /// Exactly one of `choices`, each taken as plain text.
+    pub fn choice(choices: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        Self::new(Source::Choice(choices.into_iter().map(Into::into).collect()), &Limits::default())
+    }
+
+    /// The language of a GBNF grammar's `root` rule.
+    pub fn gbnf(text: &str) -> Result<Self> {
+        Self::new(Source::Gbnf(text.to_owned()), &Limits::default())
+    }
+
+    /// The language of a Lark grammar's `start` rule.
+    pub fn lark(text: &str) -> Result<Self> {
+        Self::new(Source::Lark(text.to_owned()), &Limits::default())
+    }
+
+    /// What a structural tag describes. Its schemas forbid keys that they do not declare.
+    pub fn structural_tag(tag: &str) -> Result<Self> {
+        let options = JsonOptions { extra_keys: ExtraKeys::Forbid, ..JsonOptions::default() };
+        Self::new(Source::StructuralTag(tag.to_owned(), options), &Limits::default())
+    }
+
+    /// What the grammar was made from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The limits that it was checked under.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// The constraints that [`OnUnsupported::Relax`] dropped.
+    pub fn relaxed(&self) -> &[String] {
+        &self.form.relaxed
+    }
+
+    /// What is narrowed, or is only an annotation.
+    pub fn notes(&self) -> &[String] {
+        &self.form.notes
+    }
+
+    /// The rules for a vocabulary that can write `alphabet`.
+    pub(crate) fn form_for(&self, alphabet: Alphabet) -> Result<Arc<Form>> {
+        if alphabet.is_full() {
+            return Ok(Arc::clone(&self.form));
+        }
+        self.source.form(alphabet, &self.limits).map_err(|mut error| {
+            if let Error::Grammar(error) = &mut error {
+                error.message.insert_str(0, "the vocabulary lacks bytes that the grammar needs: ");
+            }
+            error
+        })
+    }
+}
+
+impl fmt::Debug for Grammar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Grammar").field(&self.source).finish()
+    }
+}

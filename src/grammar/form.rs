@@ -1,0 +1,63 @@
+//! A whole grammar as rules, and the context that formats build it in.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::Rule;
+use crate::error::Result;
+use crate::limits::{Fuel, Limit, Limits};
+use crate::regex::Inspector;
+use crate::vocabulary::Alphabet;
+
+/// A rule's place in its form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct RuleId(u32);
+
+/// A checked grammar that matches something. It is immutable.
+pub(crate) struct Form {
+    rules: Vec<Arc<dyn Any + Send + Sync>>,
+    pub(crate) root: RuleId,
+    /// Constraints that were dropped because the caller asked for that.
+    pub(crate) relaxed: Vec<String>,
+    /// What is narrowed, or is only an annotation.
+    pub(crate) notes: Vec<String>,
+}
+
+/// Collects the rules of one grammar, and counts the work of making them.
+pub(crate) struct Builder {
+    pub(crate) limits: Limits,
+    /// Counts against `compile_work`.
+    pub(crate) fuel: Fuel,
+    /// A rule may keep a clone, to ask about patterns while it is matched.
+    pub(crate) inspector: Arc<Inspector>,
+    pub(crate) relaxed: Vec<String>,
+    pub(crate) notes: Vec<String>,
+    rules: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Builder {
+    pub(crate) fn new(alphabet: Alphabet, limits: &Limits) -> Self {
+        Self {
+            limits: *limits,
+            fuel: Fuel::new(limits, Limit::CompileWork),
+            inspector: Arc::new(Inspector::new(alphabet, limits)),
+            relaxed: Vec::new(),
+            notes: Vec::new(),
+            rules: Vec::new(),
+        }
+    }
+
+    /// Refuses a grammar's text at `depth` levels if that is too deep.
+    pub(crate) fn check_nesting(&self, depth: usize) -> Result<()> {
+        Ok(self.limits.check(Limit::Nesting, depth)?)
+    }
+
+    pub(crate) fn add_rule(&mut self, rule: impl Rule) -> RuleId {
+        self.rules.push(Arc::new(rule));
+        RuleId(self.rules.len() as u32 - 1)
+    }
+
+    pub(crate) fn finish(self, root: RuleId) -> Form {
+        Form { rules: self.rules, root, relaxed: self.relaxed, notes: self.notes }
+    }
+}

@@ -1,0 +1,164 @@
+//! Sets of literals, such as keys and enum values. They are kept sorted, so that a range of them
+//! is a node of their trie and nothing has to be built.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+/// A word's place in the order in which the words were added.
+pub(crate) type WordId = u32;
+
+/// Collects [`Words`].
+#[derive(Default)]
+pub(crate) struct WordsBuilder {
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    start: u32,
+    end: u32,
+    id: WordId,
+}
+
+impl WordsBuilder {
+    /// Adds what `write` appends to the buffer, which must be one byte at least.
+    pub(crate) fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> WordId {
+        let (start, id) = (self.bytes.len() as u32, self.entries.len() as WordId);
+        write(&mut self.bytes);
+        self.entries.push(Entry { start, end: self.bytes.len() as u32, id });
+        id
+    }
+
+    pub(crate) fn push(&mut self, word: &[u8]) -> WordId {
+        self.push_with(|bytes| bytes.extend_from_slice(word))
+    }
+
+    pub(crate) fn finish(self) -> Arc<Words> {
+        let Self { bytes, mut entries } = self;
+        entries.sort_unstable_by_key(|entry| {
+            (&bytes[entry.start as usize..entry.end as usize], entry.id)
+        });
+        let mut ranks: SmallVec<_> = SmallVec::from_elem(0, entries.len());
+        for (rank, entry) in (0..).zip(&entries) {
+            ranks[entry.id as usize] = rank;
+        }
+        Arc::new(Words { bytes, sorted: entries, ranks })
+    }
+}
+
+/// Literals, none of them empty. One may repeat, or be the start of another.
+#[derive(Debug)]
+pub(crate) struct Words {
+    bytes: Vec<u8>,
+    sorted: Vec<Entry>,
+    /// Each id's place in `sorted`.
+    ranks: SmallVec<[u32; 8]>,
+}
+
+impl Words {
+    pub(crate) fn new(words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Arc<Self> {
+        let mut builder = WordsBuilder::default();
+        for word in words {
+            builder.push(word.as_ref());
+        }
+        builder.finish()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.sorted.len()
+    }
+
+    pub(crate) fn get(&self, id: WordId) -> &[u8] {
+        self.at(self.ranks[id as usize])
+    }
+
+    pub(crate) fn find(&self, word: &[u8]) -> Option<WordId> {
+        let rank = self.first_from(word);
+        (rank < self.len() as u32 && self.at(rank) == word).then(|| self.id_at(rank))
+    }
+
+    /// The set of the words with these ids.
+    pub(crate) fn subset(&self, ids: impl IntoIterator<Item = WordId>) -> WordSet {
+        let mut bits = SmallVec::from_elem(0, self.len().div_ceil(64));
+        for rank in ids.into_iter().map(|id| self.ranks[id as usize]) {
+            bits[rank as usize / 64] |= 1 << (rank % 64);
+        }
+        WordSet(bits)
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        size_of::<Self>() + self.bytes.len() + self.len() * (size_of::<Entry>() + size_of::<u32>())
+    }
+
+    /// The word that sorts at `rank`.
+    #[inline]
+    pub(crate) fn at(&self, rank: u32) -> &[u8] {
+        self.text(&self.sorted[rank as usize])
+    }
+
+    #[inline]
+    pub(crate) fn id_at(&self, rank: u32) -> WordId {
+        self.sorted[rank as usize].id
+    }
+
+    /// The rank of the first word that does not sort before `text`.
+    pub(crate) fn first_from(&self, text: &[u8]) -> u32 {
+        self.sorted.partition_point(|entry| self.text(entry) < text) as u32
+    }
+
+    /// Among `ranks`, which share `depth` bytes, the rank of the first word that goes on with a
+    /// byte above `byte`. With no byte, that of the first word that goes on at all.
+    #[inline]
+    pub(crate) fn first_above(&self, ranks: Range<u32>, depth: u32, byte: Option<u8>) -> u32 {
+        let entries = &self.sorted[ranks.start as usize..ranks.end as usize];
+        let below = |entry: &Entry| self.text(entry).get(depth as usize).copied() <= byte;
+        ranks.start + entries.partition_point(below) as u32
+    }
+
+    #[inline]
+    fn text(&self, entry: &Entry) -> &[u8] {
+        &self.bytes[entry.start as usize..entry.end as usize]
+    }
+}
+
+/// Some of one [`Words`], a bit each, in sorted order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WordSet(SmallVec<[u64; 2]>);
+
+impl WordSet {
+    pub(crate) fn contains(&self, words: &Words, id: WordId) -> bool {
+        let rank = words.ranks[id as usize];
+        self.first_in(rank..rank + 1).is_some()
+    }
+
+    pub(crate) fn set(&mut self, words: &Words, id: WordId, is_member: bool) {
+        let rank = words.ranks[id as usize];
+        let bits = &mut self.0[rank as usize / 64];
+        *bits = *bits & !(1 << (rank % 64)) | u64::from(is_member) << (rank % 64);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.iter().all(|&bits| bits == 0)
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+
+    /// The first rank among `ranks` that is in the set.
+    #[inline]
+    pub(crate) fn first_in(&self, ranks: Range<u32>) -> Option<u32> {
+        let mut rank = ranks.start;
+        while rank < ranks.end {
+            let bits = self.0[rank as usize / 64] >> (rank % 64);
+            if bits != 0 {
+                return Some(rank + bits.trailing_zeros()).filter(|&found| found < ranks.end);
+            }
+            rank = (rank | 63) + 1;
+        }
+        None
+    }
+}

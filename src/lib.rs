@@ -1,0 +1,19 @@
+//! Maskwright tells an LLM server which tokens may come next, so that output which breaks a JSON
+//! Schema, regex, grammar or tool list cannot be sampled.
+
+mod error;
+mod limits;
+
+// The layers. Each imports only those before it.
+mod vocabulary;
+
+mod regex;
+
+mod grammar;
+
+mod formats;
+
+pub use error::{Error, GrammarError, LimitError, Place, Result};
+pub use formats::{ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, Whitespace};
+pub use limits::{Limit, Limits};
+pub use vocabulary::{Encoder, Token, TokenId, Vocabulary, VocabularyOptions};

@@ -1,0 +1,169 @@
+//! A tokenizer as the engine sees it: each token's bytes, and a trie over them.
+
+mod alphabet;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use alphabet::Alphabet;
+
+use crate::error::{Error, Result};
+
+/// A token's index in the logits.
+pub type TokenId = u32;
+
+/// What one token id stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    /// Ordinary text, which need not be whole UTF-8. A token with no bytes is never allowed.
+    Text(Vec<u8>),
+    /// A control token with its name. It is masked unless a grammar names it.
+    Special(String),
+}
+
+/// Splits text into tokens as the model saw it in training.
+pub trait Encoder: Send + Sync {
+    /// The tokens of `text` in the middle of an output, or `None` if it cannot be encoded.
+    /// The caller checks that they spell `text`.
+    fn encode(&self, text: &str) -> Option<Vec<TokenId>>;
+}
+
+/// What a vocabulary needs beside its tokens.
+#[derive(Clone, Default)]
+pub struct VocabularyOptions {
+    /// The width of the logits, where it is more than the number of tokens.
+    pub size: Option<usize>,
+    /// The tokens that end an output.
+    pub stop_tokens: Option<Vec<TokenId>>,
+    /// Whether decoding drops a space that starts the first token, as SentencePiece does.
+    pub drops_leading_space: bool,
+    /// Encodes forced text. Without it, the longest token is taken at each point.
+    pub encoder: Option<Arc<dyn Encoder>>,
+}
+
+/// The tokens of one model. Clones share their data.
+#[derive(Clone)]
+pub struct Vocabulary(Arc<Table>);
+
+struct Table {
+    /// Every text token's bytes, one after another.
+    bytes: Vec<u8>,
+    /// Where each token starts in `bytes`, and where the last one ends.
+    starts: Vec<u32>,
+    /// Sorted by id.
+    specials: Vec<(TokenId, String)>,
+    stop_tokens: Vec<TokenId>,
+    drops_leading_space: bool,
+    encoder: Option<Arc<dyn Encoder>>,
+    alphabet: Alphabet,
+}
+
+impl Vocabulary {
+    const MAX_SIZE: usize = 1 << 24;
+    const MAX_TOKEN_BYTES: usize = 1 << 12;
+
+    /// Indexes `tokens`, which are in order of id.
+    ///
+    /// # Errors
+    /// If `size` is less than the number of tokens, or a stop token is out of range.
+    pub fn new(
+        tokens: impl IntoIterator<Item = Token>,
+        options: VocabularyOptions,
+    ) -> Result<Self> {
+        let stop_tokens = options.stop_tokens.unwrap_or_default();
+        let (mut bytes, mut starts, mut specials) = (Vec::new(), vec![0], Vec::new());
+        for (id, token) in (0..).zip(tokens) {
+            match token {
+                Token::Text(text) if text.len() > Self::MAX_TOKEN_BYTES => {
+                    let most = Self::MAX_TOKEN_BYTES;
+                    return Err(Error::vocabulary(format!("token {id} is over {most} bytes long")));
+                }
+                Token::Text(text) => bytes.extend(text),
+                Token::Special(name) => specials.push((id, name)),
+            }
+            let end = u32::try_from(bytes.len());
+            starts.push(end.map_err(|_| Error::vocabulary("the tokens hold over 4 GB"))?);
+        }
+        let count = starts.len() - 1;
+        let size = options.size.unwrap_or(count);
+        if size == 0 || size < count || size > Self::MAX_SIZE {
+            let (least, most) = (count.max(1), Self::MAX_SIZE);
+            let message = format!("size is {size}, but must be from {least} to {most}");
+            return Err(Error::vocabulary(message));
+        }
+        if let Some(token) = stop_tokens.iter().find(|&&token| token as usize >= size) {
+            let message = format!("stop token {token} is outside the {size} tokens");
+            return Err(Error::vocabulary(message));
+        }
+        starts.resize(size + 1, starts[count]);
+        let text_of = |id: usize| &bytes[starts[id] as usize..starts[id + 1] as usize];
+        let texts = (0..count).filter(|&id| !stop_tokens.contains(&(id as TokenId))).map(text_of);
+        let alphabet = Alphabet::new(texts.filter(|text| text.len() == 1).map(|text| text[0]));
+        Ok(Self(Arc::new(Table {
+            bytes,
+            starts,
+            specials,
+            stop_tokens,
+            drops_leading_space: options.drops_leading_space,
+            encoder: options.encoder,
+            alphabet,
+        })))
+    }
+
+    /// The width of the logits.
+    pub fn size(&self) -> usize {
+        self.0.starts.len() - 1
+    }
+
+    /// The number of 32-bit words in one mask.
+    pub fn mask_words(&self) -> usize {
+        self.size().div_ceil(32)
+    }
+
+    /// The tokens that end an output, unless a matcher is given others.
+    pub fn stop_tokens(&self) -> &[TokenId] {
+        &self.0.stop_tokens
+    }
+
+    /// A token's text. It is empty for a special token, for padding and out of range.
+    #[inline]
+    pub fn token_bytes(&self, token: TokenId) -> &[u8] {
+        match self.0.starts.get(token as usize..token as usize + 2) {
+            Some(&[start, end]) => &self.0.bytes[start as usize..end as usize],
+            _ => &[],
+        }
+    }
+
+    /// The special tokens with their names, in order of id.
+    pub fn special_tokens(&self) -> &[(TokenId, String)] {
+        &self.0.specials
+    }
+
+    /// The name of a special token.
+    pub fn special_name(&self, token: TokenId) -> Option<&str> {
+        let index = self.0.specials.binary_search_by_key(&token, |(id, _)| *id).ok()?;
+        Some(&self.0.specials[index].1)
+    }
+
+    /// Whether decoding drops a space that starts the first token.
+    pub fn drops_leading_space(&self) -> bool {
+        self.0.drops_leading_space
+    }
+
+    pub(crate) fn encoder(&self) -> Option<&dyn Encoder> {
+        self.0.encoder.as_deref()
+    }
+
+    pub(crate) fn alphabet(&self) -> Alphabet {
+        self.0.alphabet
+    }
+}
+
+impl fmt::Debug for Vocabulary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vocabulary")
+            .field("size", &self.size())
+            .field("stop_tokens", &self.stop_tokens())
+            .finish_non_exhaustive()
+    }
+}
