@@ -1,6 +1,7 @@
 //! The formats that users write grammars in. Each has a `lower` function that checks a text and
 //! turns it into rules.
 
+mod cfg;
 mod options;
 
 use std::fmt;

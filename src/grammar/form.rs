@@ -33,6 +33,7 @@ pub(crate) struct Builder {
     pub(crate) relaxed: Vec<String>,
     pub(crate) notes: Vec<String>,
     rules: Vec<Arc<dyn Any + Send + Sync>>,
+    nullable: Vec<bool>,
 }
 
 impl Builder {
@@ -44,6 +45,7 @@ impl Builder {
             relaxed: Vec::new(),
             notes: Vec::new(),
             rules: Vec::new(),
+            nullable: Vec::new(),
         }
     }
 
@@ -53,8 +55,13 @@ impl Builder {
     }
 
     pub(crate) fn add_rule(&mut self, rule: impl Rule) -> RuleId {
+        self.nullable.push(rule.is_nullable());
         self.rules.push(Arc::new(rule));
         RuleId(self.rules.len() as u32 - 1)
+    }
+
+    pub(crate) fn is_nullable(&self, rule: RuleId) -> bool {
+        self.nullable[rule.0 as usize]
     }
 
     pub(crate) fn finish(self, root: RuleId) -> Form {

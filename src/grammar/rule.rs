@@ -35,6 +35,11 @@ pub(crate) trait Rule: Send + Sync + 'static {
 
     fn start(&self) -> Self::State;
 
+    /// Whether the start accepts, so that a caller must also list the edges after its call.
+    fn is_nullable(&self) -> bool {
+        false
+    }
+
     /// Lists what may come next. It is called about once for each state.
     fn edges(&self, state: &Self::State, edges: &mut Edges<'_, Self::State>) -> Result<()>;
 

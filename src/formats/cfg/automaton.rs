@@ -1,0 +1,213 @@
+//! Lays a grammar out as states. Each regular stretch becomes one lexeme, since a mask costs most
+//! where tokens cross from one lexeme into the next.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Cfg, Expr, Exprs, LARGEST_LEXEME, MANY_ALTERNATIVES, Node, Size, TokenSet, concat};
+use crate::error::Result;
+use crate::grammar::{Builder, RuleId, Words, WordsBuilder};
+use crate::limits::recurse;
+use crate::regex::{Pattern, UNBOUNDED};
+
+pub(super) type StateId = u32;
+
+/// The state in which every rule ends.
+pub(super) const ACCEPT: StateId = 0;
+
+/// A state with no way on.
+const DEAD: StateId = 1;
+
+pub(super) enum State {
+    Accept,
+    /// Any of these states, without matching anything.
+    Fork(SmallVec<[StateId; 4]>),
+    Match(Symbol, StateId),
+    /// One of the words, then the state for that word.
+    Words(Arc<Words>, Box<[StateId]>),
+    /// A rule of its own, which calls `item` from `min` to `max` times.
+    Repeat {
+        item: StateId,
+        min: u32,
+        max: u32,
+    },
+}
+
+pub(super) enum Symbol {
+    Pattern(Pattern),
+    Tokens(Arc<TokenSet>),
+    /// What this automaton matches from a state.
+    Call(StateId),
+    CallRule {
+        rule: RuleId,
+        is_nullable: bool,
+    },
+}
+
+/// Every symbol in it can be written, but not every state can be finished from.
+pub(super) struct Automaton {
+    pub(super) states: Vec<State>,
+    pub(super) start: StateId,
+}
+
+impl Automaton {
+    pub(super) fn new(cfg: &mut Cfg, root: Expr, builder: &mut Builder) -> Result<Self> {
+        let mut states = Vec::with_capacity(64);
+        states.extend([State::Accept, State::Fork(SmallVec::new())]);
+        let (laid, callees) = (HashMap::new(), HashMap::new());
+        let mut layout = Layout { cfg, builder, states, laid, callees, unlaid: Vec::new() };
+        let start = layout.lay(root, ACCEPT)?;
+        while let Some((state, body)) = layout.unlaid.pop() {
+            layout.states[state as usize] = State::Fork(smallvec![layout.lay(body, ACCEPT)?]);
+        }
+        Ok(Self { states: layout.states, start })
+    }
+}
+
+struct Layout<'a> {
+    cfg: &'a mut Cfg,
+    builder: &'a mut Builder,
+    states: Vec<State>,
+    /// Sharing the states of an expression that has the same future twice makes `a ("," a)*` a loop.
+    laid: HashMap<(Expr, StateId), StateId>,
+    callees: HashMap<Expr, StateId>,
+    /// Callees whose start is known, with their bodies.
+    unlaid: Vec<(StateId, Expr)>,
+}
+
+impl Layout<'_> {
+    fn add(&mut self, state: State) -> Result<StateId> {
+        self.builder.fuel.charge(2)?;
+        self.states.push(state);
+        Ok(self.states.len() as StateId - 1)
+    }
+
+    /// The state that matches `expr` and goes on to `next`.
+    fn lay(&mut self, expr: Expr, next: StateId) -> Result<StateId> {
+        if let Some(&known) = self.laid.get(&(expr, next)) {
+            return Ok(known);
+        }
+        let start = recurse(|| match self.cfg.node(expr).clone() {
+            Node::Pattern(_) => self.lay_lexeme(&[expr], next),
+            _ if self.cfg.is_lexeme(expr) => self.lay_lexeme(&[expr], next),
+            Node::Tokens(tokens) => self.add(State::Match(Symbol::Tokens(tokens), next)),
+            Node::Call(rule) => {
+                let is_nullable = self.builder.is_nullable(rule);
+                self.add(State::Match(Symbol::CallRule { rule, is_nullable }, next))
+            }
+            Node::Sequence(items) => self.lay_sequence(&items, next),
+            Node::Choice(options) => self.lay_choice(&options, next),
+            Node::Repeat { item, min, max } => self.lay_repeat(item, min, max, next),
+            Node::Rule(body) => {
+                let callee = self.callee(body.unwrap_or(Expr::NOTHING))?;
+                self.add(State::Match(Symbol::Call(callee), next))
+            }
+        })?;
+        self.laid.insert((expr, next), start);
+        Ok(start)
+    }
+
+    /// The start of a rule that matches `body`.
+    fn callee(&mut self, body: Expr) -> Result<StateId> {
+        if let Some(&known) = self.callees.get(&body) {
+            return Ok(known);
+        }
+        let start = self.add(State::Fork(SmallVec::new()))?;
+        self.callees.insert(body, start);
+        self.unlaid.push((start, body));
+        Ok(start)
+    }
+
+    fn lay_lexeme(&mut self, items: &[Expr], next: StateId) -> Result<StateId> {
+        self.builder.fuel.charge(items.len())?;
+        let pattern = self.cfg.fold_all(items).map_or_else(Pattern::nothing, concat);
+        let Builder { inspector, fuel, .. } = &mut *self.builder;
+        let can_write = match pattern.as_text() {
+            Some("") => return Ok(next),
+            Some(text) => inspector.can_write(text.as_bytes()),
+            None => !inspector.is_empty(&pattern, fuel)?,
+        };
+        if can_write { self.add(State::Match(Symbol::Pattern(pattern), next)) } else { Ok(DEAD) }
+    }
+
+    fn lay_sequence(&mut self, mut items: &[Expr], mut next: StateId) -> Result<StateId> {
+        while !items.is_empty() {
+            let (before, run) = items.split_at(items.len() - self.lexemes_at_end(items).max(1));
+            next = match run {
+                [item] => self.lay(*item, next)?,
+                _ => self.lay_lexeme(run, next)?,
+            };
+            items = before;
+        }
+        Ok(next)
+    }
+
+    /// How many of the last `items` fit in one lexeme.
+    fn lexemes_at_end(&self, items: &[Expr]) -> usize {
+        let sums = items.iter().rev().scan(1, |sum, &item| {
+            let Size::Lexeme(leaves) = self.cfg.size(item) else { return None };
+            *sum += leaves;
+            Some(*sum)
+        });
+        sums.take_while(|&sum| sum <= LARGEST_LEXEME).count()
+    }
+
+    fn lay_choice(&mut self, options: &[Expr], next: StateId) -> Result<StateId> {
+        self.builder.fuel.charge(options.len())?;
+        let has_many = options.len() > MANY_ALTERNATIVES;
+        let (mut lexemes, mut others): (Exprs, Exprs) =
+            options.iter().copied().partition(|&option| {
+                let is_word =
+                    matches!(self.cfg.node(option), Node::Pattern(p) if p.as_text().is_some());
+                self.cfg.is_lexeme(option) && !(has_many && is_word)
+            });
+        if lexemes.len() <= MANY_ALTERNATIVES
+            && matches!(self.cfg.size_of_all(&lexemes), Size::Lexeme(_))
+        {
+            others.push(self.cfg.choice(lexemes));
+        } else {
+            others.append(&mut lexemes);
+        }
+        let mut starts = SmallVec::new();
+        let (mut words, mut after_words) = (WordsBuilder::default(), Vec::new());
+        for option in others {
+            let start = self.lay(option, next)?;
+            match &self.states[start as usize] {
+                State::Match(Symbol::Pattern(pattern), after)
+                    if has_many && let Some(word) = pattern.as_text() =>
+                {
+                    self.builder.fuel.charge(1 + word.len() / 16)?;
+                    words.push(word.as_bytes());
+                    after_words.push(*after);
+                }
+                _ => starts.push(start),
+            }
+        }
+        if !after_words.is_empty() {
+            starts.push(self.add(State::Words(words.finish(), after_words.into()))?);
+        }
+        self.add(State::Fork(starts))
+    }
+
+    fn lay_repeat(&mut self, item: Expr, min: u32, max: u32, next: StateId) -> Result<StateId> {
+        match (min, max) {
+            (0, 1) => {
+                let once = self.lay(item, next)?;
+                self.add(State::Fork(smallvec![once, next]))
+            }
+            (0 | 1, UNBOUNDED) => {
+                let between = self.add(State::Fork(SmallVec::new()))?;
+                let once = self.lay(item, between)?;
+                self.states[between as usize] = State::Fork(smallvec![once, next]);
+                Ok(if min == 0 { between } else { once })
+            }
+            _ => {
+                let item = self.callee(item)?;
+                let counter = self.add(State::Repeat { item, min, max })?;
+                self.add(State::Match(Symbol::Call(counter), next))
+            }
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! Context-free grammars, as GBNF, Lark and structural tags build them.
+//!
+//! A format builds [`Expr`]s in a [`Cfg`]. Finishing it takes three passes:
+//! 1. [`simplify`] inlines small rules and turns recursion at either end of a rule into loops.
+//! 2. [`automaton`] lays out states, with each regular stretch folded into one lexeme.
+//! 3. [`exits`] finds the shortest finish from each state, which also tells which states are dead
+//!    and which may be skipped.
+//!
+//! [`rule`] then answers the parser.
+
+mod automaton;
+mod exits;
+mod rule;
+mod simplify;
+mod tokens;
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+pub(crate) use tokens::TokenSet;
+
+use crate::error::{Error, Result};
+use crate::grammar::{Builder, RuleId};
+use crate::limits::{Fuel, recurse};
+use crate::regex::{Pattern, UNBOUNDED};
+
+/// The most leaves that are folded into one lexeme. A lexer's step grows with its pattern.
+const LARGEST_LEXEME: u32 = 512;
+
+/// More alternatives than this are matched as a trie of words, rather than by the lexer.
+const MANY_ALTERNATIVES: usize = 48;
+
+/// A part of one [`Cfg`]. It may be used any number of times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Expr(u32);
+
+impl Expr {
+    /// Matches no string at all.
+    pub(crate) const NOTHING: Self = Self(0);
+    /// Matches the empty string alone.
+    pub(crate) const EMPTY: Self = Self(1);
+}
+
+type Exprs = SmallVec<[Expr; 4]>;
+
+#[derive(Clone, Debug)]
+enum Node {
+    Pattern(Pattern),
+    Tokens(Arc<TokenSet>),
+    Call(RuleId),
+    Sequence(Exprs),
+    Choice(Exprs),
+    Repeat {
+        item: Expr,
+        min: u32,
+        max: u32,
+    },
+    /// The only way to make a cycle. It has no body until it is defined.
+    Rule(Option<Expr>),
+}
+
+/// How large an expression is with its shared parts written out.
+#[derive(Clone, Copy, Debug)]
+enum Size {
+    /// It can be one lexeme, of this many leaves.
+    Lexeme(u32),
+    /// It takes about this many states.
+    States(u32),
+}
+
+impl Size {
+    fn states(self) -> u32 {
+        match self {
+            Self::Lexeme(_) => 1,
+            Self::States(states) => states,
+        }
+    }
+}
+
+/// A grammar that is being built.
+pub(crate) struct Cfg {
+    nodes: Vec<(Node, Size)>,
+    /// The patterns made so far for expressions that have parts.
+    patterns: HashMap<Expr, Option<Pattern>>,
+}
+
+impl Cfg {
+    pub(crate) fn new() -> Self {
+        let mut nodes = Vec::with_capacity(128);
+        let constants = [Pattern::nothing(), Pattern::empty()];
+        nodes.extend(constants.map(|pattern| (Node::Pattern(pattern), Size::Lexeme(1))));
+        Self { nodes, patterns: HashMap::new() }
+    }
+
+    pub(crate) fn nothing(&self) -> Expr {
+        Expr::NOTHING
+    }
+
+    pub(crate) fn empty(&self) -> Expr {
+        Expr::EMPTY
+    }
+
+    pub(crate) fn literal(&mut self, text: &str) -> Expr {
+        self.pattern(Pattern::text(text))
+    }
+
+    pub(crate) fn pattern(&mut self, pattern: Pattern) -> Expr {
+        match pattern.as_text() {
+            Some("") => Expr::EMPTY,
+            _ if pattern.is_nothing() => Expr::NOTHING,
+            _ => self.add(Node::Pattern(pattern), Size::Lexeme(1)),
+        }
+    }
+
+    /// One whole token of a set.
+    pub(crate) fn tokens(&mut self, tokens: TokenSet) -> Expr {
+        self.add(Node::Tokens(Arc::new(tokens)), Size::States(1))
+    }
+
+    /// What another rule of the same grammar matches, such as a JSON Schema.
+    pub(crate) fn call(&mut self, rule: RuleId) -> Expr {
+        self.add(Node::Call(rule), Size::States(1))
+    }
+
+    pub(crate) fn sequence(&mut self, items: impl IntoIterator<Item = Expr>) -> Expr {
+        let items: Exprs = items.into_iter().filter(|&item| item != Expr::EMPTY).collect();
+        match *items {
+            [] => Expr::EMPTY,
+            [only] => only,
+            _ if items.contains(&Expr::NOTHING) => Expr::NOTHING,
+            _ => {
+                let size = self.size_of_all(&items);
+                self.add(Node::Sequence(items), size)
+            }
+        }
+    }
+
+    pub(crate) fn choice(&mut self, options: impl IntoIterator<Item = Expr>) -> Expr {
+        let options: Exprs = options.into_iter().filter(|&item| item != Expr::NOTHING).collect();
+        match *options {
+            [] => Expr::NOTHING,
+            [only] => only,
+            _ => {
+                let size = match self.size_of_all(&options) {
+                    Size::Lexeme(leaves) if options.len() > MANY_ALTERNATIVES => {
+                        Size::States(leaves)
+                    }
+                    size => size,
+                };
+                self.add(Node::Choice(options), size)
+            }
+        }
+    }
+
+    /// From `min` to `max` of `item` in a row; `max` may be [`UNBOUNDED`]. It is never unrolled.
+    pub(crate) fn repeat(&mut self, item: Expr, min: u32, max: u32) -> Expr {
+        match (min, max) {
+            _ if min > max || (min > 0 && item == Expr::NOTHING) => Expr::NOTHING,
+            _ if max == 0 || item == Expr::NOTHING || item == Expr::EMPTY => Expr::EMPTY,
+            (1, 1) => item,
+            _ => self.add(Node::Repeat { item, min, max }, self.size_of_all(&[item])),
+        }
+    }
+
+    pub(crate) fn optional(&mut self, item: Expr) -> Expr {
+        self.repeat(item, 0, 1)
+    }
+
+    pub(crate) fn star(&mut self, item: Expr) -> Expr {
+        self.repeat(item, 0, UNBOUNDED)
+    }
+
+    pub(crate) fn plus(&mut self, item: Expr) -> Expr {
+        self.repeat(item, 1, UNBOUNDED)
+    }
+
+    /// A rule that may be used before it is [defined](Self::define), and in its own body.
+    pub(crate) fn declare(&mut self) -> Expr {
+        self.add(Node::Rule(None), Size::States(1))
+    }
+
+    pub(crate) fn define(&mut self, rule: Expr, body: Expr) {
+        self.nodes[rule.0 as usize].0 = Node::Rule(Some(body));
+    }
+
+    /// What `expr` matches as one pattern, if it is plainly regular and all its rules are defined.
+    pub(crate) fn to_pattern(&mut self, expr: Expr, fuel: &mut Fuel) -> Result<Option<Pattern>> {
+        let simple = simplify::simplify(self, expr, fuel)?;
+        Ok(self.fold(simple))
+    }
+
+    /// Adds the language of `root` to `builder`, and refuses it if it is empty.
+    pub(crate) fn finish(mut self, root: Expr, builder: &mut Builder) -> Result<RuleId> {
+        let root = simplify::simplify(&mut self, root, &mut builder.fuel)?;
+        let automaton = automaton::Automaton::new(&mut self, root, builder)?;
+        let rule = rule::CfgRule::new(automaton, &mut builder.fuel)?;
+        let rule = rule.ok_or_else(|| Error::grammar("the grammar matches nothing"))?;
+        Ok(builder.add_rule(rule))
+    }
+
+    fn add(&mut self, node: Node, size: Size) -> Expr {
+        self.nodes.push((node, size));
+        Expr(self.nodes.len() as u32 - 1)
+    }
+
+    fn node(&self, expr: Expr) -> &Node {
+        &self.nodes[expr.0 as usize].0
+    }
+
+    fn size(&self, expr: Expr) -> Size {
+        self.nodes[expr.0 as usize].1
+    }
+
+    fn is_lexeme(&self, expr: Expr) -> bool {
+        matches!(self.size(expr), Size::Lexeme(_))
+    }
+
+    /// The size of a node with these parts.
+    fn size_of_all(&self, parts: &[Expr]) -> Size {
+        let leaves = parts.iter().try_fold(1, |sum, &part| match self.size(part) {
+            Size::Lexeme(leaves) if sum + leaves <= LARGEST_LEXEME => Some(sum + leaves),
+            _ => None,
+        });
+        let states = || parts.iter().map(|&part| self.size(part).states());
+        leaves.map_or_else(|| Size::States(states().fold(1, u32::saturating_add)), Size::Lexeme)
+    }
+
+    /// The pattern for an expression that holds nothing but patterns.
+    fn fold(&mut self, expr: Expr) -> Option<Pattern> {
+        match self.node(expr) {
+            Node::Pattern(pattern) => return Some(pattern.clone()),
+            Node::Tokens(_) | Node::Call(_) | Node::Rule(_) => return None,
+            _ => {}
+        }
+        if let Some(known) = self.patterns.get(&expr) {
+            return known.clone();
+        }
+        let pattern = recurse(|| match self.node(expr).clone() {
+            Node::Sequence(items) => self.fold_all(&items).map(concat),
+            Node::Choice(options) => self.fold_all(&options).map(Pattern::or),
+            Node::Repeat { item, min, max } => self.fold(item).map(|item| item.repeat(min, max)),
+            _ => None,
+        });
+        self.patterns.insert(expr, pattern.clone());
+        pattern
+    }
+
+    fn fold_all(&mut self, exprs: &[Expr]) -> Option<Vec<Pattern>> {
+        exprs.iter().map(|&expr| self.fold(expr)).collect()
+    }
+}
+
+/// Patterns in a row. Short literals make one literal, which costs less to match.
+fn concat(parts: Vec<Pattern>) -> Pattern {
+    const LONGEST_JOINED: usize = 256;
+    let length: Option<usize> = parts.iter().map(|part| part.as_text().map(str::len)).sum();
+    match length {
+        Some(..=LONGEST_JOINED) if parts.len() > 1 => {
+            Pattern::text(&parts.iter().filter_map(Pattern::as_text).collect::<String>())
+        }
+        _ => Pattern::concat(parts),
+    }
+}

@@ -1,0 +1,62 @@
+//! Tokens that a grammar names before it knows the vocabulary.
+
+use std::ops::RangeInclusive;
+
+use crate::error::{Error, Result};
+use crate::grammar::TokenRanges;
+use crate::vocabulary::{TokenId, Vocabulary};
+
+/// Some tokens, or all but some.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TokenSet {
+    pub(crate) ranges: Vec<RangeInclusive<TokenId>>,
+    /// The names of special tokens, or the whole text of ordinary ones.
+    pub(crate) names: Vec<String>,
+    /// Whether it holds every token but those listed. It then holds no stop token.
+    pub(crate) is_complement: bool,
+}
+
+impl TokenSet {
+    /// The ids. Refuses a vocabulary that lacks a listed token, or leaves the set empty.
+    pub(crate) fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
+        let size = vocabulary.size() as TokenId;
+        if let Some(range) = self.ranges.iter().find(|range| *range.end() >= size) {
+            let id = range.end();
+            return Err(Error::grammar(format!("token {id} is outside the {size} tokens")));
+        }
+        let mut listed = self.ranges.clone();
+        for name in &self.names {
+            let missing = || Error::grammar(format!("the vocabulary has no token `{name}`"));
+            listed.push(find(vocabulary, name).map(|id| id..=id).ok_or_else(missing)?);
+        }
+        if self.is_complement {
+            listed.extend(vocabulary.stop_tokens().iter().map(|&id| id..=id));
+        }
+        // The gaps between the gaps are the listed ranges, sorted and merged.
+        let unlisted = gaps(listed, size);
+        let ranges = if self.is_complement { unlisted } else { gaps(unlisted, size) };
+        if ranges.is_empty() {
+            return Err(Error::grammar("a set of tokens holds no token of the vocabulary"));
+        }
+        Ok(ranges.into())
+    }
+}
+
+fn find(vocabulary: &Vocabulary, name: &str) -> Option<TokenId> {
+    let special = vocabulary.special_tokens().iter().find(|(_, special)| special == name);
+    let is_spelt = |&id: &TokenId| vocabulary.token_bytes(id) == name.as_bytes();
+    special.map(|&(id, _)| id).or_else(|| (0..vocabulary.size() as TokenId).rev().find(is_spelt))
+}
+
+/// The ids below `size` that none of `ranges` holds.
+fn gaps(mut ranges: Vec<RangeInclusive<TokenId>>, size: TokenId) -> Vec<RangeInclusive<TokenId>> {
+    ranges.sort_unstable_by_key(|range| *range.start());
+    let (mut gaps, mut next) = (Vec::new(), 0);
+    for range in ranges.into_iter().chain([size..=size]) {
+        if *range.start() > next {
+            gaps.push(next..=*range.start() - 1);
+        }
+        next = next.max(*range.end() + 1);
+    }
+    gaps
+}
