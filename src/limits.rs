@@ -103,6 +103,11 @@ impl Fuel {
         if self.spent > self.bound.value { Err(self.bound) } else { Ok(()) }
     }
 
+    /// The error for work that is known to be too much.
+    pub(crate) fn exhausted(&self) -> LimitError {
+        self.bound
+    }
+
     pub(crate) fn spent(&self) -> usize {
         self.spent as usize
     }

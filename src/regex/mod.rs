@@ -1,7 +1,19 @@
 //! Regular languages: patterns as formats build them, and the lazy derivative lexer that runs them.
 
+mod derivative;
+mod expr;
+mod horizon;
 mod inspector;
+mod lexer;
+mod liveness;
+mod moves;
 mod pattern;
+mod simplify;
+mod spans;
 
+pub(crate) use expr::Expr;
+pub(crate) use horizon::Horizon;
 pub(crate) use inspector::Inspector;
+pub(crate) use lexer::Lexer;
+pub(crate) use moves::Moves;
 pub(crate) use pattern::{CharSet, Machine, Pattern, UNBOUNDED};

@@ -273,12 +273,31 @@ impl Pattern {
         self.0.plain
     }
 
+    pub(super) fn is_json_content(&self) -> bool {
+        matches!(self.0.operator, Operator::JsonContent)
+    }
+
     pub(super) fn operator(&self) -> &Operator {
         &self.0.operator
     }
 
     pub(super) fn parts(&self) -> &[Self] {
         &self.0.parts
+    }
+
+    /// Whether anything else holds this node, so that it may be met again.
+    pub(super) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
+    /// The bytes that this node holds, its parts aside.
+    pub(super) fn own_memory_usage(&self) -> usize {
+        let held = match &self.0.operator {
+            Operator::Text(text) => text.len(),
+            Operator::Class(set) => size_of_val(set.ranges()),
+            _ => size_of_val(self.parts()),
+        };
+        size_of::<Node>() + 48 + held
     }
 
     /// Identifies this node for as long as a clone of it lives.
@@ -294,7 +313,9 @@ impl Pattern {
                 && ours.operator == theirs.operator
                 && ours.parts.len() == theirs.parts.len()
                 && (ours.parts.is_empty()
-                    || !met.insert((self.address(), other.address()))
+                    || (self.is_shared()
+                        && other.is_shared()
+                        && !met.insert((self.address(), other.address())))
                     || recurse(|| {
                         ours.parts.iter().zip(&theirs.parts).all(|(a, b)| a.equals(b, met))
                     })))

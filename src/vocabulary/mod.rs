@@ -5,7 +5,7 @@ mod alphabet;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use alphabet::Alphabet;
+pub(crate) use alphabet::{Alphabet, bytes_in};
 
 use crate::error::{Error, Result};
 

@@ -1,0 +1,163 @@
+//! The store of expressions. It only grows, reads take no lock, and equal expressions are one.
+
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+use foldhash::fast::RandomState;
+use hashbrown::{HashMap, HashTable};
+use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
+
+use super::expr::{Expr, Facts, Kind, Unit};
+use super::moves::Moves;
+use super::pattern::{Operator, Pattern, UNBOUNDED};
+use super::spans::{Span, Spans};
+use crate::limits::{Limits, recurse};
+use crate::vocabulary::Alphabet;
+
+pub(super) struct Node {
+    pub(super) kind: Kind,
+    pub(super) facts: Facts,
+    pub(super) derivatives: OnceLock<Box<[Span]>>,
+    /// For the bytes below 128, and for the others.
+    pub(super) moves: [OnceLock<Box<Moves>>; 2],
+    /// A packed [`Verdict`](super::liveness::Verdict) for each universe, or zero.
+    pub(super) verdicts: [AtomicU32; 2],
+    /// The expression as a token sees it, for each horizon, or zero.
+    pub(super) clamped: [AtomicU32; 2],
+}
+
+/// A lazy automaton for every pattern that it has been given, over one alphabet.
+pub(crate) struct Lexer {
+    nodes: boxcar::Vec<Node>,
+    by_kind: Mutex<HashTable<(Expr, u32)>>,
+    by_pattern: RwLock<HashMap<Pattern, Expr>>,
+    hasher: RandomState,
+    bytes: AtomicUsize,
+    pub(super) alphabet: Alphabet,
+    /// The most that one derivative, or one search for a match, may cost.
+    pub(super) work_bound: u64,
+}
+
+impl Lexer {
+    pub(crate) fn new(alphabet: Alphabet, limits: &Limits) -> Self {
+        let lexer = Self {
+            nodes: boxcar::Vec::new(),
+            by_kind: Mutex::default(),
+            by_pattern: RwLock::default(),
+            hasher: RandomState::default(),
+            bytes: AtomicUsize::new(0),
+            alphabet,
+            work_bound: limits.step_work,
+        };
+        // In the order of the constants of `Expr`.
+        lexer.intern(Kind::Or(Box::default()));
+        lexer.intern(Kind::Undecided);
+        lexer.intern(Kind::Empty);
+        lexer.intern(Kind::Switch(Unit::Char, Spans::every_char(Expr::EMPTY).finish()));
+        lexer.intern(Kind::Repeat(Expr::ANY_CHAR, 0, UNBOUNDED));
+        lexer
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn count_bytes(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn node(&self, expr: Expr) -> &Node {
+        &self.nodes[expr.0 as usize]
+    }
+
+    #[inline]
+    pub(super) fn facts(&self, expr: Expr) -> &Facts {
+        &self.node(expr).facts
+    }
+
+    /// Whether the lexeme may end in this state.
+    #[inline]
+    pub(crate) fn accepts(&self, expr: Expr) -> bool {
+        self.facts(expr).is_nullable
+    }
+
+    pub(super) fn intern(&self, kind: Kind) -> Expr {
+        let hash = self.hasher.hash_one(&kind) as u32;
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let mut by_kind = self.by_kind.lock();
+        let is_same =
+            |&(expr, stored): &(Expr, u32)| stored == hash && self.node(expr).kind == kind;
+        if let Some(&(expr, _)) = by_kind.find(widen(hash), is_same) {
+            return expr;
+        }
+        let held = match &kind {
+            Kind::Switch(_, spans) => size_of_val(&**spans),
+            Kind::Or(parts) | Kind::And(parts) => size_of_val(&**parts),
+            Kind::Machine(any) => 2 * size_of_val(&*any.machine),
+            _ => 0,
+        };
+        self.count_bytes(size_of::<Node>() + 32 + held);
+        let expr = Expr(self.nodes.push(Node {
+            facts: Facts::of(&kind, |part| *self.facts(part)),
+            kind,
+            derivatives: OnceLock::new(),
+            moves: Default::default(),
+            verdicts: Default::default(),
+            clamped: Default::default(),
+        }) as u32);
+        by_kind.insert_unique(widen(hash), (expr, hash), |&(_, hash)| widen(hash));
+        expr
+    }
+
+    /// The state that `pattern` starts in.
+    pub(crate) fn import(&self, pattern: &Pattern) -> Expr {
+        if let Some(&expr) = self.by_pattern.read().get(pattern) {
+            return expr;
+        }
+        let expr = self.translate(pattern, true);
+        self.by_pattern.write().insert(pattern.clone(), expr);
+        expr
+    }
+
+    pub(super) fn translate(&self, pattern: &Pattern, is_kept: bool) -> Expr {
+        if is_kept {
+            self.count_bytes(pattern.own_memory_usage());
+        }
+        let part = |part: &Pattern| {
+            recurse(|| {
+                if part.is_shared() { self.import(part) } else { self.translate(part, is_kept) }
+            })
+        };
+        let parts: SmallVec<[Expr; 8]> = pattern.parts().iter().map(part).collect();
+        match pattern.operator() {
+            Operator::Text(text) => {
+                text.chars().rfold(Expr::EMPTY, |rest, char| self.prefixed(char, rest))
+            }
+            Operator::Class(set) => {
+                let mut spans = Spans::default();
+                for range in set.iter() {
+                    spans.push_chars(range.start().into(), range.end().into(), Expr::EMPTY);
+                }
+                self.switch(Unit::Char, spans)
+            }
+            Operator::Concat => {
+                parts.iter().rfold(Expr::EMPTY, |tail, &head| self.concat(head, tail))
+            }
+            Operator::Or => self.or(&parts),
+            Operator::And => self.and(&parts),
+            Operator::Not => self.not(parts[0]),
+            Operator::Repeat { min, max } => self.repeat(parts[0], *min, *max),
+            Operator::Sized { min, max } => self.sized(parts[0], *min, *max),
+            Operator::JsonContent => self.json(parts[0]),
+            Operator::Machine(machine) => self.intern(Kind::Machine(machine.clone())),
+        }
+    }
+
+    /// The state at the start of a JSON string's content, which goes on to the closing quote.
+    pub(crate) fn import_string(&self, content: &Pattern) -> Expr {
+        self.concat(self.json(self.import(content)), self.prefixed('"', Expr::EMPTY))
+    }
+}
