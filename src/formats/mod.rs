@@ -2,6 +2,7 @@
 //! turns it into rules.
 
 mod cfg;
+mod json_schema;
 mod options;
 
 use std::fmt;
