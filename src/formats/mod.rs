@@ -4,6 +4,7 @@
 mod cfg;
 mod json_schema;
 mod options;
+pub(crate) mod structural_tag;
 
 use std::fmt;
 use std::sync::Arc;

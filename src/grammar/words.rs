@@ -109,6 +109,13 @@ impl Words {
         self.sorted.partition_point(|entry| self.text(entry) < text) as u32
     }
 
+    /// The ranks of the words that start with `prefix`.
+    pub(crate) fn starting_with(&self, prefix: &[u8]) -> Range<u32> {
+        let first = self.first_from(prefix);
+        let later = &self.sorted[first as usize..];
+        first..first + later.partition_point(|entry| self.text(entry).starts_with(prefix)) as u32
+    }
+
     /// Among `ranks`, which share `depth` bytes, the rank of the first word that goes on with a
     /// byte above `byte`. With no byte, that of the first word that goes on at all.
     #[inline]

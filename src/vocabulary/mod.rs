@@ -1,12 +1,14 @@
 //! A tokenizer as the engine sees it: each token's bytes, and a trie over them.
 
 mod alphabet;
+mod specials;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use alphabet::{Alphabet, bytes_in};
 
+use self::specials::SpecialNames;
 use crate::error::{Error, Result};
 
 /// A token's index in the logits.
@@ -52,6 +54,7 @@ struct Table {
     starts: Vec<u32>,
     /// Sorted by id.
     specials: Vec<(TokenId, String)>,
+    special_names: SpecialNames,
     stop_tokens: Vec<TokenId>,
     drops_leading_space: bool,
     encoder: Option<Arc<dyn Encoder>>,
@@ -102,6 +105,7 @@ impl Vocabulary {
         Ok(Self(Arc::new(Table {
             bytes,
             starts,
+            special_names: SpecialNames::new(&specials),
             specials,
             stop_tokens,
             drops_leading_space: options.drops_leading_space,
@@ -148,6 +152,10 @@ impl Vocabulary {
     /// Whether decoding drops a space that starts the first token.
     pub fn drops_leading_space(&self) -> bool {
         self.0.drops_leading_space
+    }
+
+    pub(crate) fn special_names(&self) -> &SpecialNames {
+        &self.0.special_names
     }
 
     pub(crate) fn encoder(&self) -> Option<&dyn Encoder> {

@@ -1,0 +1,144 @@
+//! The rule for a choice of tags: one trie of all their opening markers, each followed by its own
+//! calls. However many tools there are, a mask walks only that trie.
+
+use super::markers::{Markers, Position, Progress};
+use crate::error::Result;
+use crate::grammar::{Builder, Choice, Edges, Label, Rule, RuleId, Step};
+use crate::limits::Fuel;
+
+/// The label of the edge into the first branch that has no marker. The others count down from it.
+const UNMARKED: Label = Label::MAX;
+
+/// A marker, which may be empty, and then some rules in a row.
+pub(super) struct Branch {
+    pub(super) marker: String,
+    pub(super) calls: Vec<RuleId>,
+}
+
+#[derive(Clone, Copy)]
+enum Item {
+    Call { rule: RuleId, is_nullable: bool },
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum State {
+    Marker(Position),
+    /// Before an item. A call's label is the place of its item.
+    Item(u32),
+}
+
+pub(super) struct Switch {
+    markers: Markers,
+    /// The calls of all branches, each run closed by an end.
+    items: Vec<Item>,
+    /// The first item after each marker.
+    marked: Vec<u32>,
+    /// The first item of each branch that has no marker.
+    unmarked: Vec<u32>,
+}
+
+impl Switch {
+    /// There must be a branch, and the vocabulary must be able to write every marker.
+    pub(super) fn new(branches: &[Branch], builder: &Builder) -> Self {
+        let (mut items, mut marked, mut unmarked) = (Vec::new(), Vec::new(), Vec::new());
+        for Branch { marker, calls } in branches {
+            let starts = if marker.is_empty() { &mut unmarked } else { &mut marked };
+            starts.push(items.len() as u32);
+            let call = |&rule| Item::Call { rule, is_nullable: builder.is_nullable(rule) };
+            items.extend(calls.iter().map(call).chain([Item::End]));
+        }
+        let markers = branches.iter().map(|branch| &branch.marker);
+        let markers = Markers::new(markers.filter(|marker| !marker.is_empty()));
+        Self { markers, items, marked, unmarked }
+    }
+
+    /// The first item from `start` that cannot be skipped.
+    fn first_needed(&self, start: u32) -> u32 {
+        let may_skip = |item: &&Item| matches!(item, Item::Call { is_nullable: true, .. });
+        start + self.items[start as usize..].iter().take_while(may_skip).count() as u32
+    }
+
+    fn is_end(&self, item: u32) -> bool {
+        matches!(self.items[item as usize], Item::End)
+    }
+
+    fn start_edges(&self, edges: &mut Edges<'_, State>) -> Result<()> {
+        edges.fuel.charge(self.unmarked.len())?;
+        for (index, &start) in (0..).zip(&self.unmarked) {
+            if !self.is_end(start) {
+                edges.call(State::Item(start), UNMARKED - index).last();
+            }
+        }
+        if self.is_nullable() {
+            edges.accept();
+        }
+        Ok(())
+    }
+
+    fn item_edges(&self, start: u32, edges: &mut Edges<'_, State>) -> Result<()> {
+        for item in start..=self.first_needed(start) {
+            edges.fuel.charge(1)?;
+            match self.items[item as usize] {
+                Item::End => edges.accept(),
+                Item::Call { rule, .. } => {
+                    edges.call_rule(rule, item);
+                    if self.is_end(item + 1) {
+                        edges.last();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Rule for Switch {
+    type State = State;
+
+    fn start(&self) -> State {
+        match (&*self.marked, &*self.unmarked) {
+            ([], &[only]) => State::Item(only),
+            _ => State::Marker(Position::default()),
+        }
+    }
+
+    fn is_nullable(&self) -> bool {
+        self.unmarked.iter().any(|&start| self.is_end(self.first_needed(start)))
+    }
+
+    fn edges(&self, state: &State, edges: &mut Edges<'_, State>) -> Result<()> {
+        match *state {
+            State::Item(item) => self.item_edges(item, edges),
+            State::Marker(position) => {
+                if position == Position::default() {
+                    self.start_edges(edges)?;
+                }
+                if self.marked.is_empty() { Ok(()) } else { self.markers.edges(position, edges) }
+            }
+        }
+    }
+
+    fn follow(&self, state: &State, step: Step<'_>) -> Result<Option<State>> {
+        Ok(Some(match *state {
+            State::Item(_) => State::Item(step.label + 1),
+            State::Marker(position) => match self.markers.follow(position, step)? {
+                Progress::Within(position) => State::Marker(position),
+                Progress::Matched(marker) => State::Item(self.marked[marker as usize]),
+            },
+        }))
+    }
+
+    fn way_out(&self, state: &State, _fuel: &mut Fuel) -> Result<Choice> {
+        Ok(match *state {
+            State::Item(item) => Choice { label: self.first_needed(item), word: 0 },
+            State::Marker(_) if self.marked.is_empty() => Choice { label: UNMARKED, word: 0 },
+            State::Marker(_) => Markers::WAY_OUT,
+        })
+    }
+
+    fn memory_usage(&self) -> usize {
+        let starts = size_of_val(&*self.marked) + size_of_val(&*self.unmarked);
+        size_of::<Self>() + self.markers.memory_usage() + size_of_val(&*self.items) + starts
+    }
+}
