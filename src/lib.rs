@@ -16,4 +16,6 @@ mod formats;
 pub use error::{Error, GrammarError, LimitError, Place, Result};
 pub use formats::{ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, Whitespace};
 pub use limits::{Limit, Limits};
+#[cfg(feature = "loaders")]
+pub use vocabulary::Tokenizer;
 pub use vocabulary::{Encoder, Token, TokenId, Vocabulary, VocabularyOptions};

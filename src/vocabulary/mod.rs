@@ -1,12 +1,16 @@
 //! A tokenizer as the engine sees it: each token's bytes, and a trie over them.
 
 mod alphabet;
+#[cfg(feature = "loaders")]
+mod loaders;
 mod specials;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use alphabet::{Alphabet, bytes_in};
+#[cfg(feature = "loaders")]
+pub use loaders::Tokenizer;
 
 use self::specials::SpecialNames;
 use crate::error::{Error, Result};
