@@ -2,8 +2,11 @@
 //! turns it into rules.
 
 mod cfg;
+mod choice;
 mod json_schema;
 mod options;
+mod regex;
+mod string_formats;
 pub(crate) mod structural_tag;
 
 use std::fmt;
@@ -57,8 +60,8 @@ impl Source {
         match self {
             Self::JsonSchema(..) => Err(Error::grammar("JSON Schema is not supported")),
 
-            Self::Regex(_) => Err(Error::grammar("regexes are not supported")),
-            Self::Choice(_) => Err(Error::grammar("choices are not supported")),
+            Self::Regex(text) => regex::lower(text, builder),
+            Self::Choice(choices) => choice::lower(choices, builder),
 
             Self::Gbnf(_) => Err(Error::grammar("GBNF is not supported")),
             Self::Lark(_) => Err(Error::grammar("Lark is not supported")),

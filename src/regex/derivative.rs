@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::expr::{Expr, Kind, Unit};
 use super::spans::{self, Span, Spans};
-use super::{Lexer, Machine, UNBOUNDED};
+use super::{Lexer, Machine, Pattern, UNBOUNDED};
 use crate::limits::recurse;
 
 const LAST_CHAR: u32 = char::MAX as u32;
@@ -83,7 +83,7 @@ impl Lexer {
             }),
             Kind::Json(inner) => self.json_char(inner),
             Kind::Escape(inner) => self.json_escape(inner),
-            Kind::Machine(ref any) => self.machine_byte(&*any.machine),
+            Kind::Machine(ref any) => self.machine_char(&*any.machine),
         }
     }
 
@@ -140,6 +140,18 @@ impl Lexer {
             }
         }
         by_char
+    }
+
+    fn machine_char(&self, machine: &dyn Machine) -> Spans {
+        let moves = machine.class_moves();
+        if moves.is_empty() {
+            return self.machine_byte(machine);
+        }
+        let layer = |(class, next): &(Pattern, Pattern)| {
+            spans::map(self.derivatives(self.import(class)), |_| self.translate(next, false))
+        };
+        let layers: Vec<_> = moves.iter().map(layer).collect();
+        spans::overlay(&Vec::from_iter(layers.iter().map(Spans::as_slice)), |nexts| self.or(nexts))
     }
 
     fn machine_byte(&self, machine: &dyn Machine) -> Spans {

@@ -112,7 +112,9 @@ impl Lexer {
             (Kind::Escape(inner), Some(_)) if !self.is_too_large(*inner) => {
                 any(&mut self.derivatives(expr).iter().map(|span| span.next))
             }
-            (Kind::Machine(_), Some(_)) => Verdict { liveness: Liveness::Live, work: 0 },
+            (Kind::Machine(any), Some(_)) if any.machine.class_moves().is_empty() => {
+                Verdict { liveness: Liveness::Live, work: 0 }
+            }
             (Kind::Sized(inner, ..), _) if part(*inner).liveness == Liveness::Dead => part(*inner),
             _ => {
                 let search =

@@ -18,14 +18,27 @@ pub(crate) type CharSet = regex_syntax::hir::ClassUnicode;
 /// The upper bound of a repeat or a length that has none.
 pub(crate) const UNBOUNDED: u32 = u32::MAX;
 
-/// One state of an automaton over ASCII that is too large to write as a regex, such as the numbers
+/// One state of an automaton that is too large to write as a regex, such as the numbers
 /// that are a multiple of 0.123456789. Its language is finite or regular, and never empty.
 pub(crate) trait Machine: Any + Debug + Send + Sync {
     /// Whether the text may end here.
     fn accepts(&self) -> bool;
 
     /// Disjoint sets of ASCII bytes, a bit each, with what may follow any byte of the set.
-    fn moves(&self) -> Vec<(u128, Pattern)>;
+    fn moves(&self) -> Vec<(u128, Pattern)> {
+        Vec::new()
+    }
+
+    /// For a machine that reads more than printable ASCII, in place of `moves`: classes, which may
+    /// overlap, with what may follow a character of the class.
+    fn class_moves(&self) -> Vec<(Pattern, Pattern)> {
+        Vec::new()
+    }
+
+    /// The bytes of a table that it keeps alive.
+    fn table_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// A machine that can be hashed and compared without its type.
@@ -295,6 +308,7 @@ impl Pattern {
         let held = match &self.0.operator {
             Operator::Text(text) => text.len(),
             Operator::Class(set) => size_of_val(set.ranges()),
+            Operator::Machine(any) => any.machine.table_bytes(),
             _ => size_of_val(self.parts()),
         };
         size_of::<Node>() + 48 + held
