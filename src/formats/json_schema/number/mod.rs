@@ -13,6 +13,8 @@ mod piece;
 mod residue;
 mod rounding;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::collections::VecDeque;

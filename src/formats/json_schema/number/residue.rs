@@ -199,14 +199,19 @@ impl Residues {
     /// Whether further digits lead to a member of the class in `window`. `width` gives how many may
     /// be written at an exponent.
     pub(super) fn can_reach(&self, window: &Window, width: impl Fn(i64) -> i64) -> bool {
-        // Ten times a multiple is a multiple, so the highest exponent that is whole in the window
-        // speaks for all below it.
-        let worth_trying = if self.avoided.is_empty() { 2 } else { usize::MAX };
-        let mut exponents = window.possible_exponents().rev().take(worth_trying);
-        exponents.any(|exponent| self.can_reach_at(window, exponent, width(exponent)))
+        let mut exponents = window.possible_exponents();
+        exponents.start = exponents.start.max(match &self.step {
+            // Ten times a multiple is a multiple, so the highest exponent that is whole in the
+            // window speaks for all below it.
+            Some(_) if self.avoided.is_empty() => exponents.end - 2,
+            Some(step) => step.aligned + 1,
+            None => exponents.start,
+        });
+        exponents.find_map(|exponent| self.verdict(window, exponent, width(exponent))) == Some(true)
     }
 
-    fn can_reach_at(&self, window: &Window, exponent: i64, mut width: i64) -> bool {
+    /// Whether a member lies at this exponent or above; `None` if that is up to those above.
+    fn verdict(&self, window: &Window, exponent: i64, mut width: i64) -> Option<bool> {
         let mut stride = BigUint::from(1u8);
         if let Some(step) = &self.step {
             let places = if self.is_past_point { exponent.min(0) } else { exponent } - step.aligned;
@@ -214,11 +219,11 @@ impl Residues {
             stride = step.modulus.before_zeros(places - width);
         }
         if width <= 0 {
-            return false;
+            return None;
         }
         let is_whole = (window.exponents().start..window.high.exponent).contains(&exponent);
         if is_whole && self.avoided.is_empty() && stride.bits() as i64 <= 3 * width {
-            return true;
+            return Some(true);
         }
 
         let [low, high] = [&window.low, &window.high].map(|edge| suffix_at(edge, exponent, width));
@@ -228,13 +233,13 @@ impl Residues {
         let suffixes = successors(Some(first), |suffix| Some(suffix + &stride));
         for suffix in suffixes.take_while(|suffix| *suffix < high).take(MAX_TRIES) {
             let divides = |residue: &&Residue| residue.divides(&suffix, width, exponent);
-            let Some(culprit) = self.avoided.iter().find(divides) else { return true };
+            let Some(culprit) = self.avoided.iter().find(divides) else { return Some(true) };
             if culprit.divides(&(&suffix + &stride), width, exponent) {
-                // What divides two in a row divides them all.
-                return false;
+                // What divides two in a row divides them all, and all that are larger by tens.
+                return Some(false);
             }
         }
-        false
+        None
     }
 }
 
