@@ -3,7 +3,9 @@
 
 mod cfg;
 mod choice;
+mod gbnf;
 mod json_schema;
+mod lark;
 mod options;
 mod regex;
 mod string_formats;
@@ -63,8 +65,8 @@ impl Source {
             Self::Regex(text) => regex::lower(text, builder),
             Self::Choice(choices) => choice::lower(choices, builder),
 
-            Self::Gbnf(_) => Err(Error::grammar("GBNF is not supported")),
-            Self::Lark(_) => Err(Error::grammar("Lark is not supported")),
+            Self::Gbnf(text) => gbnf::lower(text, builder),
+            Self::Lark(text) => lark::lower(text, builder),
 
             Self::StructuralTag(..) => Err(Error::grammar("structural tags are not supported")),
         }

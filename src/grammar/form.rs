@@ -32,6 +32,8 @@ pub(crate) struct Builder {
     pub(crate) inspector: Arc<Inspector>,
     pub(crate) relaxed: Vec<String>,
     pub(crate) notes: Vec<String>,
+    /// Captures keep rules from being folded, so only the form that reads them back has them.
+    pub(crate) keeps_captures: bool,
     rules: Vec<Arc<dyn Any + Send + Sync>>,
     nullable: Vec<bool>,
 }
@@ -44,6 +46,7 @@ impl Builder {
             inspector: Arc::new(Inspector::new(alphabet, limits)),
             relaxed: Vec::new(),
             notes: Vec::new(),
+            keeps_captures: false,
             rules: Vec::new(),
             nullable: Vec::new(),
         }

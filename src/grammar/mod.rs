@@ -1,11 +1,13 @@
 //! The one form that every format compiles to: rules as lazy automata over lexemes.
 
+mod capture;
 mod form;
 mod rule;
 mod seen;
 mod spelling;
 mod words;
 
+pub(crate) use capture::{Capture, Marker};
 pub(crate) use form::{Builder, Form, RuleId};
 pub(crate) use rule::{Choice, Edges, Label, Rule, Step, TokenRanges};
 pub(crate) use seen::Seen;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Cfg, Expr, Exprs, LARGEST_LEXEME, MANY_ALTERNATIVES, Node, Size, TokenSet, concat};
+use super::{Cfg, Expr, Exprs, LARGEST_LEXEME, MANY_ALTERNATIVES, Node, Size, Tokens, concat};
 use crate::error::Result;
-use crate::grammar::{Builder, RuleId, Words, WordsBuilder};
+use crate::grammar::{Builder, Capture, RuleId, Words, WordsBuilder};
 use crate::limits::recurse;
 use crate::regex::{Pattern, UNBOUNDED};
 
@@ -37,7 +37,7 @@ pub(super) enum State {
 
 pub(super) enum Symbol {
     Pattern(Pattern),
-    Tokens(Arc<TokenSet>),
+    Tokens(Arc<Tokens>),
     /// What this automaton matches from a state.
     Call(StateId),
     CallRule {
@@ -50,19 +50,21 @@ pub(super) enum Symbol {
 pub(super) struct Automaton {
     pub(super) states: Vec<State>,
     pub(super) start: StateId,
+    /// By the start of the callee that each records.
+    pub(super) captures: HashMap<StateId, Arc<Capture>>,
 }
 
 impl Automaton {
     pub(super) fn new(cfg: &mut Cfg, root: Expr, builder: &mut Builder) -> Result<Self> {
         let mut states = Vec::with_capacity(64);
         states.extend([State::Accept, State::Fork(SmallVec::new())]);
-        let (laid, callees) = (HashMap::new(), HashMap::new());
-        let mut layout = Layout { cfg, builder, states, laid, callees, unlaid: Vec::new() };
+        let (laid, callees, captures, unlaid) = Default::default();
+        let mut layout = Layout { cfg, builder, states, laid, callees, captures, unlaid };
         let start = layout.lay(root, ACCEPT)?;
         while let Some((state, body)) = layout.unlaid.pop() {
             layout.states[state as usize] = State::Fork(smallvec![layout.lay(body, ACCEPT)?]);
         }
-        Ok(Self { states: layout.states, start })
+        Ok(Self { states: layout.states, start, captures: layout.captures })
     }
 }
 
@@ -73,6 +75,7 @@ struct Layout<'a> {
     /// Sharing the states of an expression that has the same future twice makes `a ("," a)*` a loop.
     laid: HashMap<(Expr, StateId), StateId>,
     callees: HashMap<Expr, StateId>,
+    captures: HashMap<StateId, Arc<Capture>>,
     /// Callees whose start is known, with their bodies.
     unlaid: Vec<(StateId, Expr)>,
 }
@@ -100,6 +103,12 @@ impl Layout<'_> {
             Node::Sequence(items) => self.lay_sequence(&items, next),
             Node::Choice(options) => self.lay_choice(&options, next),
             Node::Repeat { item, min, max } => self.lay_repeat(item, min, max, next),
+            Node::Capture(item, capture) => {
+                let once = self.lay(item, ACCEPT)?;
+                let callee = self.add(State::Fork(smallvec![once]))?;
+                self.captures.insert(callee, capture);
+                self.add(State::Match(Symbol::Call(callee), next))
+            }
             Node::Rule(body) => {
                 let callee = self.callee(body.unwrap_or(Expr::NOTHING))?;
                 self.add(State::Match(Symbol::Call(callee), next))

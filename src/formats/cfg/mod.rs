@@ -10,6 +10,8 @@
 
 mod automaton;
 mod exits;
+mod patterns;
+mod reader;
 mod rule;
 mod simplify;
 mod tokens;
@@ -17,13 +19,22 @@ mod tokens;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+pub(crate) use patterns::{not_past, shortest, substrings};
+pub(crate) use reader::{Reader, clean};
 use smallvec::SmallVec;
 pub(crate) use tokens::TokenSet;
+use tokens::{Origin, Tokens};
 
 use crate::error::{Error, Result};
-use crate::grammar::{Builder, RuleId};
+use crate::grammar::{Builder, Capture, RuleId};
 use crate::limits::{Fuel, recurse};
 use crate::regex::{Pattern, UNBOUNDED};
+
+/// What a format charges for each item of a grammar's text that it reads.
+pub(crate) const WORK_PER_ITEM: usize = 3;
+
+/// The most parts that a sequence or choice may have and still be spliced into its parent.
+const LONGEST_SPLICED: usize = 16;
 
 /// The most leaves that are folded into one lexeme. A lexer's step grows with its pattern.
 const LARGEST_LEXEME: u32 = 512;
@@ -47,7 +58,8 @@ type Exprs = SmallVec<[Expr; 4]>;
 #[derive(Clone, Debug)]
 enum Node {
     Pattern(Pattern),
-    Tokens(Arc<TokenSet>),
+    Tokens(Arc<Tokens>),
+    Capture(Expr, Arc<Capture>),
     Call(RuleId),
     Sequence(Exprs),
     Choice(Exprs),
@@ -93,14 +105,6 @@ impl Cfg {
         Self { nodes, patterns: HashMap::new() }
     }
 
-    pub(crate) fn nothing(&self) -> Expr {
-        Expr::NOTHING
-    }
-
-    pub(crate) fn empty(&self) -> Expr {
-        Expr::EMPTY
-    }
-
     pub(crate) fn literal(&mut self, text: &str) -> Expr {
         self.pattern(Pattern::text(text))
     }
@@ -113,9 +117,31 @@ impl Cfg {
         }
     }
 
+    /// A pattern that stays a lexeme of its own, so that all its uses share their masks.
+    pub(crate) fn unfolded(&mut self, pattern: Pattern) -> Expr {
+        self.add(Node::Pattern(pattern), Size::States(1))
+    }
+
     /// One whole token of a set.
-    pub(crate) fn tokens(&mut self, tokens: TokenSet) -> Expr {
-        self.add(Node::Tokens(Arc::new(tokens)), Size::States(1))
+    pub(crate) fn tokens(&mut self, set: TokenSet) -> Expr {
+        self.add(Node::Tokens(Arc::new(Tokens { set, origin: None })), Size::States(1))
+    }
+
+    /// The same, with the place to blame if the vocabulary lacks a token.
+    pub(crate) fn tokens_from(&mut self, set: TokenSet, origin: Origin) -> Expr {
+        self.add(Node::Tokens(Arc::new(Tokens { set, origin: Some(origin) })), Size::States(1))
+    }
+
+    pub(crate) fn is_token(&self, expr: Expr) -> bool {
+        matches!(self.node(expr), Node::Tokens(_))
+    }
+
+    /// `item`, with its text recorded if `builder` keeps captures.
+    pub(crate) fn capture(&mut self, item: Expr, capture: Capture, builder: &Builder) -> Expr {
+        if !builder.keeps_captures || !capture.matters() {
+            return item;
+        }
+        self.add(Node::Capture(item, Arc::new(capture)), Size::States(1))
     }
 
     /// What another rule of the same grammar matches, such as a JSON Schema.
@@ -124,7 +150,10 @@ impl Cfg {
     }
 
     pub(crate) fn sequence(&mut self, items: impl IntoIterator<Item = Expr>) -> Expr {
-        let items: Exprs = items.into_iter().filter(|&item| item != Expr::EMPTY).collect();
+        let items = self.splice(items, Expr::EMPTY, |node| match node {
+            Node::Sequence(inner) => Some(inner),
+            _ => None,
+        });
         match *items {
             [] => Expr::EMPTY,
             [only] => only,
@@ -137,7 +166,7 @@ impl Cfg {
     }
 
     pub(crate) fn choice(&mut self, options: impl IntoIterator<Item = Expr>) -> Expr {
-        let options: Exprs = options.into_iter().filter(|&item| item != Expr::NOTHING).collect();
+        let options = self.alternatives(options);
         match *options {
             [] => Expr::NOTHING,
             [only] => only,
@@ -185,7 +214,7 @@ impl Cfg {
     }
 
     /// What `expr` matches as one pattern, if it is plainly regular and all its rules are defined.
-    pub(crate) fn to_pattern(&mut self, expr: Expr, fuel: &mut Fuel) -> Result<Option<Pattern>> {
+    pub(crate) fn regular(&mut self, expr: Expr, fuel: &mut Fuel) -> Result<Option<Pattern>> {
         let simple = simplify::simplify(self, expr, fuel)?;
         Ok(self.fold(simple))
     }
@@ -197,6 +226,30 @@ impl Cfg {
         let rule = rule::CfgRule::new(automaton, &mut builder.fuel)?;
         let rule = rule.ok_or_else(|| Error::grammar("the grammar matches nothing"))?;
         Ok(builder.add_rule(rule))
+    }
+
+    fn alternatives(&self, options: impl IntoIterator<Item = Expr>) -> Exprs {
+        self.splice(options, Expr::NOTHING, |node| match node {
+            Node::Choice(inner) => Some(inner),
+            _ => None,
+        })
+    }
+
+    /// `parts` less those that are `neutral`, and with the `inner` parts of each in its place.
+    fn splice(
+        &self,
+        parts: impl IntoIterator<Item = Expr>,
+        neutral: Expr,
+        inner: fn(&Node) -> Option<&Exprs>,
+    ) -> Exprs {
+        let mut flat = Exprs::new();
+        for part in parts.into_iter().filter(|&part| part != neutral) {
+            match inner(self.node(part)) {
+                Some(inner) if inner.len() <= LONGEST_SPLICED => flat.extend_from_slice(inner),
+                _ => flat.push(part),
+            }
+        }
+        flat
     }
 
     fn add(&mut self, node: Node, size: Size) -> Expr {
@@ -226,20 +279,22 @@ impl Cfg {
         leaves.map_or_else(|| Size::States(states().fold(1, u32::saturating_add)), Size::Lexeme)
     }
 
-    /// The pattern for an expression that holds nothing but patterns.
-    fn fold(&mut self, expr: Expr) -> Option<Pattern> {
+    /// The pattern for an expression that holds only text, and no recursion.
+    pub(crate) fn fold(&mut self, expr: Expr) -> Option<Pattern> {
         match self.node(expr) {
             Node::Pattern(pattern) => return Some(pattern.clone()),
-            Node::Tokens(_) | Node::Call(_) | Node::Rule(_) => return None,
+            Node::Tokens(_) | Node::Call(_) | Node::Rule(None) => return None,
             _ => {}
         }
-        if let Some(known) = self.patterns.get(&expr) {
-            return known.clone();
+        // The entry is `None` until it is known, which is the answer for a recursive rule.
+        if let Err(known) = self.patterns.try_insert(expr, None) {
+            return known.entry.get().clone();
         }
         let pattern = recurse(|| match self.node(expr).clone() {
             Node::Sequence(items) => self.fold_all(&items).map(concat),
             Node::Choice(options) => self.fold_all(&options).map(Pattern::or),
             Node::Repeat { item, min, max } => self.fold(item).map(|item| item.repeat(min, max)),
+            Node::Rule(Some(body)) | Node::Capture(body, _) => self.fold(body),
             _ => None,
         });
         self.patterns.insert(expr, pattern.clone());

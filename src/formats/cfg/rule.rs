@@ -34,7 +34,7 @@ pub(super) struct CfgRule {
 impl CfgRule {
     /// `None` if the automaton matches nothing.
     pub(super) fn new(automaton: Automaton, fuel: &mut Fuel) -> Result<Option<Self>> {
-        let Automaton { states, start } = automaton;
+        let Automaton { states, start, .. } = automaton;
         let exits = exits::find(&states, fuel)?;
         Ok(Some(Self { states, exits, start }).filter(|rule| rule.is_live(start)))
     }

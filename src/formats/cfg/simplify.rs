@@ -5,15 +5,12 @@
 
 use hashbrown::HashMap;
 
-use super::{Cfg, Expr, Exprs, MANY_ALTERNATIVES, Node};
+use super::{Cfg, Expr, Exprs, MANY_ALTERNATIVES, Node, Size};
 use crate::error::Result;
 use crate::limits::{Fuel, recurse};
 
 /// The most states that a rule may take and still be inlined.
 const LARGEST_INLINED: u32 = 40;
-
-/// The most parts that a sequence or choice may have and still be spliced into its parent.
-const LONGEST_SPLICED: usize = 16;
 
 /// An expression with the language of `root`. What `cfg` already holds is not changed.
 pub(super) fn simplify(cfg: &mut Cfg, root: Expr, fuel: &mut Fuel) -> Result<Expr> {
@@ -75,6 +72,9 @@ impl Pass<'_> {
             Node::Repeat { item, min, max } => {
                 self.visit(item).map(|item| self.cfg.repeat(item, min, max))
             }
+            Node::Capture(item, capture) => self
+                .visit(item)
+                .map(|item| self.cfg.add(Node::Capture(item, capture), Size::States(1))),
             Node::Rule(Some(body)) => self.visit_rule(expr, body),
             Node::Pattern(_) | Node::Tokens(_) | Node::Call(_) | Node::Rule(None) => Ok(expr),
         })?;
@@ -191,39 +191,22 @@ impl Pass<'_> {
                 _ if expr == rule => return Ok(true),
                 _ if self.cfg.is_lexeme(expr) => {}
                 Node::Sequence(parts) | Node::Choice(parts) => pending.extend_from_slice(parts),
-                Node::Repeat { item, .. } => pending.push(*item),
+                Node::Repeat { item, .. } | Node::Capture(item, _) => pending.push(*item),
                 _ => {}
             }
         }
         Ok(false)
     }
 
-    /// A sequence with short ones spliced in, so that lexemes which meet can be folded.
     fn sequence(&mut self, items: &[Expr]) -> Result<Expr> {
-        let mut flat = Exprs::new();
-        for &item in items {
-            match self.cfg.node(item) {
-                Node::Sequence(inner) if inner.len() <= LONGEST_SPLICED => {
-                    flat.extend_from_slice(inner);
-                }
-                _ => flat.push(item),
-            }
-        }
-        self.fuel.charge(1 + flat.len() / 4)?;
-        Ok(self.cfg.sequence(flat))
+        let sequence = self.cfg.sequence(items.iter().copied());
+        self.fuel.charge(1 + self.items_of(&sequence).len() / 4)?;
+        Ok(sequence)
     }
 
-    /// A choice with short ones spliced in, and with what alternatives start with factored out.
+    /// A choice with what its alternatives start with factored out.
     fn choice(&mut self, options: &[Expr]) -> Result<Expr> {
-        let mut flat = Exprs::new();
-        for &option in options {
-            match self.cfg.node(option) {
-                Node::Choice(inner) if inner.len() <= LONGEST_SPLICED => {
-                    flat.extend_from_slice(inner);
-                }
-                _ => flat.push(option),
-            }
-        }
+        let mut flat = self.cfg.alternatives(options.iter().copied());
         self.fuel.charge(flat.len())?;
         flat.sort_unstable_by_key(|&option| (self.items_of(&option)[0], option));
         flat.dedup();

@@ -1,6 +1,7 @@
 //! Tokens that a grammar names before it knows the vocabulary.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::grammar::TokenRanges;
@@ -39,6 +40,29 @@ impl TokenSet {
             return Err(Error::grammar("a set of tokens holds no token of the vocabulary"));
         }
         Ok(ranges.into())
+    }
+}
+
+/// A place in a grammar's text.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub(super) text: Arc<str>,
+    pub(super) offset: usize,
+}
+
+/// A set of tokens where a grammar uses it.
+#[derive(Debug)]
+pub(super) struct Tokens {
+    pub(super) set: TokenSet,
+    pub(super) origin: Option<Origin>,
+}
+
+impl Tokens {
+    pub(super) fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
+        self.set.resolve(vocabulary).map_err(|error| match &self.origin {
+            Some(origin) => Error::at_offset(&origin.text, origin.offset, error.to_string()),
+            None => error,
+        })
     }
 }
 
