@@ -10,6 +10,8 @@ mod escape;
 mod lowering;
 mod nfa;
 mod parser;
+#[cfg(test)]
+pub(super) mod tests;
 mod tree;
 
 use self::lowering::Ends;

@@ -5,6 +5,8 @@
 
 mod network;
 mod regex_subset;
+#[cfg(test)]
+mod tests;
 mod time;
 mod uri;
 
