@@ -2,6 +2,7 @@
 //! Schema, regex, grammar or tool list cannot be sampled.
 
 mod error;
+mod interner;
 mod limits;
 
 // The layers. Each imports only those before it.
@@ -13,9 +14,19 @@ mod grammar;
 
 mod formats;
 
+mod parser;
+
+mod mask;
+
+mod compiler;
+mod matcher;
+mod runtime;
+
+pub use compiler::{CompiledGrammar, Compiler};
 pub use error::{Error, GrammarError, LimitError, Place, Result};
 pub use formats::{ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, Whitespace};
 pub use limits::{Limit, Limits};
+pub use matcher::{Matcher, MatcherOptions};
 #[cfg(feature = "loaders")]
 pub use vocabulary::Tokenizer;
 pub use vocabulary::{Encoder, Token, TokenId, Vocabulary, VocabularyOptions};

@@ -42,7 +42,8 @@ pub enum Source {
 }
 
 impl Source {
-    fn size(&self) -> usize {
+    /// In bytes.
+    pub(crate) fn size(&self) -> usize {
         match self {
             Self::JsonSchema(text, options) | Self::StructuralTag(text, options) => {
                 text.len()
@@ -93,8 +94,12 @@ pub struct Grammar {
 impl Grammar {
     /// Checks `source` under `limits`. The other constructors use the default limits.
     pub fn new(source: Source, limits: &Limits) -> Result<Self> {
+        Self::checked(Arc::new(source), limits)
+    }
+
+    pub(crate) fn checked(source: Arc<Source>, limits: &Limits) -> Result<Self> {
         let form = source.form(Alphabet::FULL, limits)?;
-        Ok(Self { source: Arc::new(source), limits: *limits, form })
+        Ok(Self { source, limits: *limits, form })
     }
 
     /// The JSON values that a schema allows.
@@ -135,6 +140,10 @@ impl Grammar {
 
     /// What the grammar was made from.
     pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub(crate) fn shared_source(&self) -> &Arc<Source> {
         &self.source
     }
 

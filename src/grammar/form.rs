@@ -1,13 +1,13 @@
 //! A whole grammar as rules, and the context that formats build it in.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use super::Rule;
+use super::states::{AnyRule, States};
 use crate::error::Result;
 use crate::limits::{Fuel, Limit, Limits};
 use crate::regex::Inspector;
-use crate::vocabulary::Alphabet;
+use crate::vocabulary::{Alphabet, Vocabulary};
 
 /// A rule's place in its form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -15,12 +15,28 @@ pub(crate) struct RuleId(u32);
 
 /// A checked grammar that matches something. It is immutable.
 pub(crate) struct Form {
-    rules: Vec<Arc<dyn Any + Send + Sync>>,
+    rules: Vec<Arc<dyn AnyRule>>,
     pub(crate) root: RuleId,
     /// Constraints that were dropped because the caller asked for that.
     pub(crate) relaxed: Vec<String>,
     /// What is narrowed, or is only an annotation.
     pub(crate) notes: Vec<String>,
+}
+
+impl Form {
+    /// A fresh table for the states of `rule`.
+    pub(crate) fn states(&self, rule: RuleId) -> Box<dyn States> {
+        Arc::clone(&self.rules[rule.0 as usize]).states()
+    }
+
+    /// Refuses a vocabulary that lacks a token which the grammar names.
+    pub(crate) fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
+        self.rules.iter().try_for_each(|rule| rule.check(vocabulary))
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.rules.iter().map(|rule| rule.memory_usage()).sum()
+    }
 }
 
 /// Collects the rules of one grammar, and counts the work of making them.
@@ -34,8 +50,7 @@ pub(crate) struct Builder {
     pub(crate) notes: Vec<String>,
     /// Captures keep rules from being folded, so only the form that reads them back has them.
     pub(crate) keeps_captures: bool,
-    rules: Vec<Arc<dyn Any + Send + Sync>>,
-    nullable: Vec<bool>,
+    rules: Vec<Arc<dyn AnyRule>>,
 }
 
 impl Builder {
@@ -48,7 +63,6 @@ impl Builder {
             notes: Vec::new(),
             keeps_captures: false,
             rules: Vec::new(),
-            nullable: Vec::new(),
         }
     }
 
@@ -58,13 +72,12 @@ impl Builder {
     }
 
     pub(crate) fn add_rule(&mut self, rule: impl Rule) -> RuleId {
-        self.nullable.push(rule.is_nullable());
         self.rules.push(Arc::new(rule));
         RuleId(self.rules.len() as u32 - 1)
     }
 
     pub(crate) fn is_nullable(&self, rule: RuleId) -> bool {
-        self.nullable[rule.0 as usize]
+        self.rules[rule.0 as usize].is_nullable()
     }
 
     pub(crate) fn finish(self, root: RuleId) -> Form {

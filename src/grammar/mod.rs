@@ -5,11 +5,13 @@ mod form;
 mod rule;
 mod seen;
 mod spelling;
+mod states;
 mod words;
 
 pub(crate) use capture::{Capture, Marker};
 pub(crate) use form::{Builder, Form, RuleId};
-pub(crate) use rule::{Choice, Edges, Label, Rule, Step, TokenRanges};
+pub(crate) use rule::{Choice, Edges, Label, Lexeme, Rule, Step, Symbol, TokenRanges};
 pub(crate) use seen::Seen;
 pub(crate) use spelling::{last_json_value, spell};
-pub(crate) use words::{WordId, WordSet, Words, WordsBuilder};
+pub(crate) use states::States;
+pub(crate) use words::{WordCursor, WordId, WordSet, Words, WordsBuilder};

@@ -66,7 +66,8 @@ pub(crate) struct Step<'a> {
     pub(crate) label: Label,
     /// Which word matched, on an edge of words.
     pub(crate) word: WordId,
-    /// On an edge that [reads](Edges::reading): the whole output, up to the end of that edge.
+    /// On an edge that [reads](Edges::reading): the whole output, up to the end of that edge,
+    /// with the byte 0xFF for each special token.
     /// It is `None` while a mask is computed, since a mask serves every output that reaches the
     /// state. The rule then answers with a state that stands for any text there.
     pub(crate) output: Option<&'a [u8]>,
@@ -83,13 +84,18 @@ pub(crate) struct Choice {
 
 /// What an edge matches.
 pub(crate) enum Symbol<S> {
+    Lexeme(Lexeme),
+    Call(S),
+    CallRule(RuleId),
+}
+
+/// Output that an edge matches by itself. [`Edges`] describes each kind.
+pub(crate) enum Lexeme {
     Byte(u8),
     Pattern(Pattern),
     Words(Arc<Words>, Option<WordSet>),
     StringExcept { content: Pattern, declared: Option<Arc<Words>>, seen: Seen },
     Tokens(TokenRanges),
-    Call(S),
-    CallRule(RuleId),
 }
 
 pub(crate) struct Edge<S> {
@@ -97,6 +103,7 @@ pub(crate) struct Edge<S> {
     pub(crate) label: Label,
     pub(crate) reads: bool,
     pub(crate) is_last: bool,
+    pub(crate) most_tokens: Option<u32>,
 }
 
 /// The edges of one state, as a rule lists them.
@@ -114,7 +121,7 @@ impl<'a, S> Edges<'a, S> {
     }
 
     fn add(&mut self, symbol: Symbol<S>, label: Label) -> &mut Self {
-        self.list.push(Edge { symbol, label, reads: false, is_last: false });
+        self.list.push(Edge { symbol, label, reads: false, is_last: false, most_tokens: None });
         self
     }
 
@@ -124,13 +131,13 @@ impl<'a, S> Edges<'a, S> {
     }
 
     pub(crate) fn byte(&mut self, byte: u8, label: Label) -> &mut Self {
-        self.add(Symbol::Byte(byte), label)
+        self.add(Symbol::Lexeme(Lexeme::Byte(byte)), label)
     }
 
     /// A lexeme whose masks are cached for all grammars, by content. Text that is particular to one
     /// grammar, such as its keys, costs less as [`words`](Self::words).
     pub(crate) fn pattern(&mut self, pattern: &Pattern, label: Label) -> &mut Self {
-        self.add(Symbol::Pattern(pattern.clone()), label)
+        self.add(Symbol::Lexeme(Lexeme::Pattern(pattern.clone())), label)
     }
 
     /// Any one of `words`, or of those among them that are `allowed`.
@@ -140,7 +147,7 @@ impl<'a, S> Edges<'a, S> {
         allowed: Option<WordSet>,
         label: Label,
     ) -> &mut Self {
-        self.add(Symbol::Words(Arc::clone(words), allowed), label)
+        self.add(Symbol::Lexeme(Lexeme::Words(Arc::clone(words), allowed)), label)
     }
 
     /// The rest of a JSON string after its opening quote: `content` in any spelling, and the closing
@@ -160,12 +167,12 @@ impl<'a, S> Edges<'a, S> {
         label: Label,
     ) -> &mut Self {
         let (content, declared, seen) = (content.clone(), declared.cloned(), seen.clone());
-        self.add(Symbol::StringExcept { content, declared, seen }, label)
+        self.add(Symbol::Lexeme(Lexeme::StringExcept { content, declared, seen }), label)
     }
 
     /// One whole token, by id. This is the only way to match a special token.
     pub(crate) fn tokens(&mut self, tokens: TokenRanges, label: Label) -> &mut Self {
-        self.add(Symbol::Tokens(tokens), label)
+        self.add(Symbol::Lexeme(Lexeme::Tokens(tokens)), label)
     }
 
     /// What this rule matches from `start`.
@@ -187,6 +194,13 @@ impl<'a, S> Edges<'a, S> {
     /// [`Rule::follow`] reads the output for the edge just added, to remember a key or an item.
     pub(crate) fn reading(&mut self) {
         self.list.last_mut().expect("an edge was just added").reads = true;
+    }
+
+    /// The pattern just added stops once it has run over `most` tokens, at the first token boundary
+    /// where it may end.
+    pub(crate) fn within_tokens(&mut self, most: u32) -> &mut Self {
+        self.list.last_mut().expect("an edge was just added").most_tokens = Some(most);
+        self
     }
 
     /// This state stands for text that was not [read](Step::output), and its edges allow all that

@@ -118,16 +118,109 @@ impl Words {
 
     /// Among `ranks`, which share `depth` bytes, the rank of the first word that goes on with a
     /// byte above `byte`. With no byte, that of the first word that goes on at all.
-    #[inline]
     pub(crate) fn first_above(&self, ranks: Range<u32>, depth: u32, byte: Option<u8>) -> u32 {
-        let entries = &self.sorted[ranks.start as usize..ranks.end as usize];
-        let below = |entry: &Entry| self.text(entry).get(depth as usize).copied() <= byte;
-        ranks.start + entries.partition_point(below) as u32
+        self.first_where(WordCursor { first: ranks.start, end: ranks.end, depth }, |next| {
+            next > byte
+        })
+    }
+
+    /// The root of the trie of the `allowed` words, if there is any.
+    pub(crate) fn root(&self, allowed: Option<&WordSet>) -> Option<WordCursor> {
+        WordCursor { first: 0, end: self.len() as u32, depth: 0 }.settled(allowed)
+    }
+
+    /// The node that `byte` leads to.
+    #[inline]
+    pub(crate) fn child(
+        &self,
+        at: WordCursor,
+        byte: u8,
+        allowed: Option<&WordSet>,
+    ) -> Option<WordCursor> {
+        let first = self.first_where(at, |next| next >= Some(byte));
+        let end = self.first_where(WordCursor { first, ..at }, |next| next > Some(byte));
+        WordCursor { first, end, depth: at.depth + 1 }.settled(allowed)
+    }
+
+    /// Each byte that can come next, and the node that it leads to.
+    pub(crate) fn children(
+        &self,
+        at: WordCursor,
+        allowed: Option<&WordSet>,
+    ) -> impl Iterator<Item = (u8, WordCursor)> {
+        let mut rest = self.going_on(at, allowed);
+        std::iter::from_fn(move || {
+            let at = rest?;
+            let byte = self.at(at.first)[at.depth as usize];
+            let end = self.first_where(at, |next| next > Some(byte));
+            rest = WordCursor { first: end, ..at }.settled(allowed);
+            Some((byte, WordCursor { end, depth: at.depth + 1, ..at }))
+        })
+    }
+
+    /// The words that end at a node.
+    #[inline]
+    pub(crate) fn ending(
+        &self,
+        at: WordCursor,
+        allowed: Option<&WordSet>,
+    ) -> impl Iterator<Item = WordId> {
+        (at.first..at.end)
+            .take_while(move |&rank| self.at(rank).len() == at.depth as usize)
+            .filter(move |&rank| allowed.is_none_or(|set| set.first_in(rank..rank + 1).is_some()))
+            .map(|rank| self.id_at(rank))
+    }
+
+    /// The node without the words that end there.
+    #[inline]
+    pub(crate) fn going_on(&self, at: WordCursor, allowed: Option<&WordSet>) -> Option<WordCursor> {
+        WordCursor { first: self.first_where(at, |next| next.is_some()), ..at }.settled(allowed)
+    }
+
+    /// The words under a node, each with the part of it that is still to come.
+    pub(crate) fn rests(
+        &self,
+        at: WordCursor,
+        allowed: Option<&WordSet>,
+    ) -> impl Iterator<Item = (WordId, &[u8])> {
+        std::iter::successors(Some(at), move |at| {
+            WordCursor { first: at.first + 1, ..*at }.settled(allowed)
+        })
+        .map(|at| (self.id_at(at.first), &self.at(at.first)[at.depth as usize..]))
+    }
+
+    /// The first rank under a node whose next byte has reached a bound.
+    #[inline]
+    fn first_where(&self, at: WordCursor, has_reached: impl Fn(Option<u8>) -> bool) -> u32 {
+        let is_before =
+            |entry: &Entry| !has_reached(self.text(entry).get(at.depth as usize).copied());
+        match &self.sorted[at.first as usize..at.end as usize] {
+            [first, ..] if !is_before(first) => at.first,
+            [] | [_] => at.end,
+            entries => at.first + entries.partition_point(is_before) as u32,
+        }
     }
 
     #[inline]
     fn text(&self, entry: &Entry) -> &[u8] {
         &self.bytes[entry.start as usize..entry.end as usize]
+    }
+}
+
+/// A node of the trie of one [`Words`]: the ranks of the words that share `depth` bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct WordCursor {
+    first: u32,
+    end: u32,
+    depth: u32,
+}
+
+impl WordCursor {
+    /// The same node from its first allowed word on, if it has one.
+    #[inline]
+    fn settled(self, allowed: Option<&WordSet>) -> Option<Self> {
+        let first = allowed.map_or(Some(self.first), |set| set.first_in(self.first..self.end))?;
+        (first < self.end).then_some(Self { first, ..self })
     }
 }
 
@@ -157,7 +250,7 @@ impl WordSet {
 
     /// The first rank among `ranks` that is in the set.
     #[inline]
-    pub(crate) fn first_in(&self, ranks: Range<u32>) -> Option<u32> {
+    fn first_in(&self, ranks: Range<u32>) -> Option<u32> {
         let mut rank = ranks.start;
         while rank < ranks.end {
             let bits = self.0[rank as usize / 64] >> (rank % 64);

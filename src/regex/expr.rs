@@ -20,6 +20,11 @@ impl Expr {
     pub(crate) const EMPTY: Self = Self(2);
     pub(super) const ANY_CHAR: Self = Self(3);
     pub(super) const ANY_TEXT: Self = Self(4);
+
+    #[inline]
+    pub(crate) fn number(self) -> u32 {
+        self.0
+    }
 }
 
 /// What a [`Kind::Switch`] reads before it chooses.

@@ -1,18 +1,17 @@
 //! The store of expressions. It only grows, reads take no lock, and equal expressions are one.
 
-use std::hash::BuildHasher;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
-use foldhash::fast::RandomState;
-use hashbrown::{HashMap, HashTable};
-use parking_lot::{Mutex, RwLock};
+use hashbrown::HashMap;
+use parking_lot::RwLock;
 use smallvec::SmallVec;
 
 use super::expr::{Expr, Facts, Kind, Unit};
 use super::moves::Moves;
 use super::pattern::{Operator, Pattern, UNBOUNDED};
 use super::spans::{Span, Spans};
+use crate::interner::Interner;
 use crate::limits::{Limits, recurse};
 use crate::vocabulary::Alphabet;
 
@@ -30,10 +29,8 @@ pub(super) struct Node {
 
 /// A lazy automaton for every pattern that it has been given, over one alphabet.
 pub(crate) struct Lexer {
-    nodes: boxcar::Vec<Node>,
-    by_kind: Mutex<HashTable<(Expr, u32)>>,
+    nodes: Interner<Node>,
     by_pattern: RwLock<HashMap<Pattern, Expr>>,
-    hasher: RandomState,
     bytes: AtomicUsize,
     pub(super) alphabet: Alphabet,
     /// The most that one derivative, or one search for a match, may cost.
@@ -43,10 +40,8 @@ pub(crate) struct Lexer {
 impl Lexer {
     pub(crate) fn new(alphabet: Alphabet, limits: &Limits) -> Self {
         let lexer = Self {
-            nodes: boxcar::Vec::new(),
-            by_kind: Mutex::default(),
+            nodes: Interner::default(),
             by_pattern: RwLock::default(),
-            hasher: RandomState::default(),
             bytes: AtomicUsize::new(0),
             alphabet,
             work_bound: limits.step_work,
@@ -70,7 +65,7 @@ impl Lexer {
 
     #[inline]
     pub(super) fn node(&self, expr: Expr) -> &Node {
-        &self.nodes[expr.0 as usize]
+        &self.nodes[expr.0]
     }
 
     #[inline]
@@ -85,14 +80,10 @@ impl Lexer {
     }
 
     pub(super) fn intern(&self, kind: Kind) -> Expr {
-        let hash = self.hasher.hash_one(&kind) as u32;
-        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-        let mut by_kind = self.by_kind.lock();
-        let is_same =
-            |&(expr, stored): &(Expr, u32)| stored == hash && self.node(expr).kind == kind;
-        if let Some(&(expr, _)) = by_kind.find(widen(hash), is_same) {
-            return expr;
-        }
+        Expr(self.nodes.intern(kind, |node, kind| node.kind == *kind, |kind| self.new_node(kind)))
+    }
+
+    fn new_node(&self, kind: Kind) -> Node {
         let held = match &kind {
             Kind::Switch(_, spans) => size_of_val(&**spans),
             Kind::Or(parts) | Kind::And(parts) => size_of_val(&**parts),
@@ -100,16 +91,14 @@ impl Lexer {
             _ => 0,
         };
         self.count_bytes(size_of::<Node>() + 32 + held);
-        let expr = Expr(self.nodes.push(Node {
+        Node {
             facts: Facts::of(&kind, |part| *self.facts(part)),
             kind,
             derivatives: OnceLock::new(),
             moves: Default::default(),
             verdicts: Default::default(),
             clamped: Default::default(),
-        }) as u32);
-        by_kind.insert_unique(widen(hash), (expr, hash), |&(_, hash)| widen(hash));
-        expr
+        }
     }
 
     /// The state that `pattern` starts in.
@@ -156,8 +145,12 @@ impl Lexer {
         }
     }
 
+    pub(crate) fn import_char(&self, char: char) -> Expr {
+        self.prefixed(char, Expr::EMPTY)
+    }
+
     /// The state at the start of a JSON string's content, which goes on to the closing quote.
     pub(crate) fn import_string(&self, content: &Pattern) -> Expr {
-        self.concat(self.json(self.import(content)), self.prefixed('"', Expr::EMPTY))
+        self.concat(self.json(self.import(content)), self.import_char('"'))
     }
 }

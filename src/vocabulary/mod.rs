@@ -4,6 +4,7 @@ mod alphabet;
 #[cfg(feature = "loaders")]
 mod loaders;
 mod specials;
+pub(crate) mod trie;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub(crate) use alphabet::{Alphabet, bytes_in};
 #[cfg(feature = "loaders")]
 pub use loaders::Tokenizer;
+use trie::Trie;
 
 use self::specials::SpecialNames;
 use crate::error::{Error, Result};
@@ -63,6 +65,7 @@ struct Table {
     drops_leading_space: bool,
     encoder: Option<Arc<dyn Encoder>>,
     alphabet: Alphabet,
+    trie: Trie,
 }
 
 impl Vocabulary {
@@ -106,6 +109,9 @@ impl Vocabulary {
         let text_of = |id: usize| &bytes[starts[id] as usize..starts[id + 1] as usize];
         let texts = (0..count).filter(|&id| !stop_tokens.contains(&(id as TokenId))).map(text_of);
         let alphabet = Alphabet::new(texts.filter(|text| text.len() == 1).map(|text| text[0]));
+        let tokens = (0..count).map(|id| (id as TokenId, text_of(id)));
+        let trie =
+            Trie::new(tokens.filter(|(_, text)| !text.is_empty() && alphabet.can_write(text)));
         Ok(Self(Arc::new(Table {
             bytes,
             starts,
@@ -115,6 +121,7 @@ impl Vocabulary {
             drops_leading_space: options.drops_leading_space,
             encoder: options.encoder,
             alphabet,
+            trie,
         })))
     }
 
@@ -164,6 +171,16 @@ impl Vocabulary {
 
     pub(crate) fn encoder(&self) -> Option<&dyn Encoder> {
         self.0.encoder.as_deref()
+    }
+
+    /// Whether `token` is text or a special token, and not padding.
+    pub(crate) fn has_token(&self, token: TokenId) -> bool {
+        !self.token_bytes(token).is_empty() || self.special_name(token).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn trie(&self) -> &Trie {
+        &self.0.trie
     }
 
     pub(crate) fn alphabet(&self) -> Alphabet {

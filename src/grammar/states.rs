@@ -1,0 +1,83 @@
+//! Rules without their types: each state is a number, in the order first reached.
+
+use std::sync::Arc;
+
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexSet;
+
+use super::rule::{Edge, Symbol};
+use super::{Choice, Edges, Rule, Step};
+use crate::error::Result;
+use crate::limits::Fuel;
+use crate::vocabulary::Vocabulary;
+
+pub(crate) trait AnyRule: Send + Sync {
+    /// A fresh table, in which the start is state zero.
+    fn states(self: Arc<Self>) -> Box<dyn States>;
+    fn is_nullable(&self) -> bool;
+    fn check(&self, vocabulary: &Vocabulary) -> Result<()>;
+    fn memory_usage(&self) -> usize;
+}
+
+/// The states of one rule that have been reached. The methods are those of [`Rule`].
+pub(crate) trait States: Send {
+    fn edges(&mut self, state: u32, edges: &mut Edges<'_, u32>) -> Result<()>;
+    fn follow(&mut self, state: u32, step: Step<'_>) -> Result<Option<u32>>;
+    fn way_out(&self, state: u32, fuel: &mut Fuel) -> Result<Choice>;
+}
+
+struct Table<R: Rule> {
+    rule: Arc<R>,
+    states: IndexSet<R::State, DefaultHashBuilder>,
+}
+
+impl<R: Rule> AnyRule for R {
+    fn states(self: Arc<Self>) -> Box<dyn States> {
+        let mut states = IndexSet::with_capacity_and_hasher(14, DefaultHashBuilder::default());
+        states.insert(self.start());
+        Box::new(Table { rule: self, states })
+    }
+
+    fn is_nullable(&self) -> bool {
+        Rule::is_nullable(self)
+    }
+
+    fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
+        Rule::check(self, vocabulary)
+    }
+
+    fn memory_usage(&self) -> usize {
+        Rule::memory_usage(self)
+    }
+}
+
+impl<R: Rule> Table<R> {
+    fn number(&mut self, state: R::State) -> u32 {
+        self.states.insert_full(state).0 as u32
+    }
+}
+
+impl<R: Rule> States for Table<R> {
+    fn edges(&mut self, state: u32, edges: &mut Edges<'_, u32>) -> Result<()> {
+        let mut typed = Edges::new(edges.vocabulary, edges.fuel);
+        self.rule.edges(&self.states[state as usize], &mut typed)?;
+        (edges.accepts, edges.is_uncertain) = (typed.accepts, typed.is_uncertain);
+        for Edge { symbol, label, reads, is_last, most_tokens } in typed.list {
+            let symbol = match symbol {
+                Symbol::Lexeme(lexeme) => Symbol::Lexeme(lexeme),
+                Symbol::Call(start) => Symbol::Call(self.number(start)),
+                Symbol::CallRule(rule) => Symbol::CallRule(rule),
+            };
+            edges.list.push(Edge { symbol, label, reads, is_last, most_tokens });
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, state: u32, step: Step<'_>) -> Result<Option<u32>> {
+        Ok(self.rule.follow(&self.states[state as usize], step)?.map(|next| self.number(next)))
+    }
+
+    fn way_out(&self, state: u32, fuel: &mut Fuel) -> Result<Choice> {
+        self.rule.way_out(&self.states[state as usize], fuel)
+    }
+}

@@ -1,0 +1,75 @@
+//! What all the grammars of one compiler share. It only grows; when it is too large, the compiler
+//! starts a new one, and this one goes when its last matcher has moved over.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use hashbrown::HashMap;
+use parking_lot::RwLock;
+
+use super::frontier::{Frontier, NodeSet};
+use super::summary::Summaries;
+use super::token_set::{SetId, TokenSet};
+use crate::grammar::TokenRanges;
+use crate::interner::Interner;
+use crate::limits::Limits;
+use crate::regex::Lexer;
+use crate::vocabulary::Vocabulary;
+use crate::vocabulary::trie::Trie;
+
+pub(crate) struct Index {
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) lexer: Lexer,
+    pub(crate) limits: Limits,
+    /// Where every token starts.
+    pub(crate) root: Frontier,
+    /// The same for a first token whose leading space is dropped.
+    pub(crate) first_root: Frontier,
+    pub(super) token_sets: Interner<TokenSet>,
+    pub(super) node_sets: Interner<NodeSet>,
+    pub(super) summaries: Summaries,
+    pub(super) differences: RwLock<HashMap<(Frontier, Frontier), Frontier>>,
+    pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
+    /// The mask of every token in the trie.
+    pub(super) text_tokens: OnceLock<Vec<u32>>,
+    bytes: AtomicUsize,
+    /// Set once the compiler has a newer index.
+    pub(crate) is_retired: AtomicBool,
+}
+
+impl Index {
+    pub(crate) fn new(vocabulary: &Vocabulary, limits: &Limits) -> Self {
+        let mut index = Self {
+            vocabulary: vocabulary.clone(),
+            lexer: Lexer::new(vocabulary.alphabet(), limits),
+            limits: *limits,
+            root: Frontier::node(0),
+            first_root: Frontier::node(0),
+            token_sets: Interner::default(),
+            node_sets: Interner::default(),
+            summaries: Summaries::new(limits),
+            differences: RwLock::default(),
+            range_sets: RwLock::default(),
+            text_tokens: OnceLock::new(),
+            bytes: AtomicUsize::new(0),
+            is_retired: AtomicBool::new(false),
+        };
+        let spaces = Trie::ROOTS.into_iter().filter_map(|root| vocabulary.trie().child(root, b' '));
+        index.root = index.frontier(Trie::ROOTS.to_vec());
+        index.first_root = index.frontier(spaces.chain(Trie::SPACELESS_ROOTS).collect());
+        index
+    }
+
+    #[inline]
+    pub(super) fn trie(&self) -> &Trie {
+        self.vocabulary.trie()
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed) + self.lexer.memory_usage()
+    }
+
+    pub(super) fn count_bytes(&self, bytes: usize) {
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+}

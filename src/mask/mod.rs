@@ -1,0 +1,17 @@
+//! From a parse to the tokens that it allows.
+//!
+//! One operation is cached for all grammars: the [summary](summary) of a lexer state at a
+//! [frontier](frontier) of the trie. A mask is the union of a few summaries' token sets, found by
+//! following their exits into the parser's next rows, and a short list for the grammar's literals.
+
+mod collect;
+mod frontier;
+mod index;
+mod summary;
+mod token_set;
+mod walk;
+
+pub(crate) use collect::{Collector, Mask};
+pub(crate) use frontier::Frontier;
+pub(crate) use index::Index;
+pub(crate) use token_set::set_bit;

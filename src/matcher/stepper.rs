@@ -1,0 +1,62 @@
+//! What one token does to a sequence. Accepting, validating and masking all ask here.
+
+use parking_lot::MutexGuard;
+
+use crate::error::Result;
+use crate::limits::Limit;
+use crate::parser::StateId;
+use crate::runtime::{Runtime, Tables};
+use crate::vocabulary::TokenId;
+
+/// Work on rows that a token may do before it counts against `grammar_memory`.
+const FREE_ROW_WORK: usize = 1024;
+/// About what a unit of that work leaves in the chart.
+const BYTES_PER_ROW_WORK: usize = 8;
+
+/// Where a sequence stands between two tokens.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub(super) state: StateId,
+    pub(super) is_stopped: bool,
+    pub(super) output_len: usize,
+    /// The bytes of the chart that the tokens so far are reckoned to keep alive.
+    pub(super) held: usize,
+}
+
+/// Works out positions without moving the matcher.
+pub(super) struct Stepper<'a, 'b> {
+    pub(super) runtime: &'a Runtime,
+    pub(super) tables: &'b mut MutexGuard<'a, Tables>,
+    pub(super) stop_tokens: &'a [TokenId],
+    /// Holds the output of the position last returned.
+    pub(super) output: &'b mut Vec<u8>,
+    pub(super) drops_space: bool,
+}
+
+impl Stepper<'_, '_> {
+    /// The position after `token`, if it is allowed. `from` must be on the way to the last one.
+    #[inline]
+    pub(super) fn after(&mut self, from: Position, token: TokenId) -> Result<Option<Position>> {
+        self.output.truncate(from.output_len);
+        let is_stop = self.stop_tokens.contains(&token);
+        if from.is_stopped || (is_stop && from.state.can_stop()) {
+            return Ok(is_stop.then_some(Position { is_stopped: true, ..from }));
+        }
+        let mut context = self.runtime.context();
+        let text =
+            Some(context.vocabulary.token_bytes(token)).filter(|text| !text.is_empty() && !is_stop);
+        let text =
+            text.map(|text| text.strip_prefix(b" ").filter(|_| self.drops_space).unwrap_or(text));
+        let state =
+            self.tables.chart.after_token(from.state, token, text, self.output, &mut context)?;
+        let Some(state) = state.filter(|state| !is_stop || state.can_stop()) else {
+            return Ok(None);
+        };
+        let held = from.held + context.row_work.saturating_sub(FREE_ROW_WORK) * BYTES_PER_ROW_WORK;
+        self.runtime.index.limits.check(Limit::GrammarMemory, held)?;
+        if is_stop {
+            self.output.truncate(from.output_len);
+        }
+        Ok(Some(Position { state, is_stopped: is_stop, output_len: self.output.len(), held }))
+    }
+}

@@ -1,0 +1,136 @@
+//! The part of a compiled grammar that grows as it is used: its chart and its masks.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::error::Result;
+use crate::formats::Grammar;
+use crate::grammar::Form;
+use crate::limits::{Fuel, Limit};
+use crate::mask::{Collector, Index, Mask};
+use crate::parser::{Chart, Context, StateId};
+
+/// A mask's place in its runtime.
+#[derive(Clone, Copy)]
+pub(crate) struct MaskId(u32);
+
+/// Shared by every sequence of one grammar. It can be dropped and made anew at any time, since a
+/// matcher finds its place in the new one by taking its tokens again.
+pub(crate) struct Runtime {
+    pub(crate) grammar: Grammar,
+    pub(crate) form: Arc<Form>,
+    pub(crate) index: Arc<Index>,
+    pub(crate) start: StateId,
+    pub(crate) tables: Mutex<Tables>,
+    /// Outside the lock, so that writing a known mask waits for nobody.
+    masks: boxcar::Vec<Mask>,
+    is_retired: AtomicBool,
+}
+
+pub(crate) struct Tables {
+    pub(crate) chart: Chart,
+    /// By the number of a state's threads.
+    masks: Vec<Option<MaskId>>,
+    /// The mask of a first token that drops its leading space.
+    first_mask: Option<MaskId>,
+    mask_bytes: usize,
+    /// How large the compiler's cache takes these tables to be.
+    pub(crate) allowance: usize,
+}
+
+impl AsMut<Chart> for Tables {
+    fn as_mut(&mut self) -> &mut Chart {
+        &mut self.chart
+    }
+}
+
+impl Tables {
+    pub(crate) const FIRST_ALLOWANCE: usize = 32 << 10;
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        self.chart.memory_usage()
+            + self.masks.capacity() * size_of::<Option<MaskId>>()
+            + self.mask_bytes
+    }
+
+    #[inline]
+    pub(crate) fn known_mask(&self, state: StateId, drops_space: bool) -> Option<MaskId> {
+        if drops_space {
+            self.first_mask
+        } else {
+            self.masks.get(state.threads_number()).copied().flatten()
+        }
+    }
+}
+
+impl Runtime {
+    pub(crate) fn new(grammar: Grammar, form: Arc<Form>, index: Arc<Index>) -> Result<Self> {
+        let mut chart = Chart::new(Arc::clone(&form));
+        let start = chart.start(&mut context(&index))?;
+        let tables = Tables {
+            chart,
+            masks: Vec::new(),
+            first_mask: None,
+            mask_bytes: 0,
+            allowance: Tables::FIRST_ALLOWANCE,
+        };
+        let (tables, masks) = (Mutex::new(tables), boxcar::Vec::new());
+        Ok(Self { grammar, form, index, start, tables, masks, is_retired: AtomicBool::new(false) })
+    }
+
+    /// A context with the fuel for one step.
+    #[inline]
+    pub(crate) fn context(&self) -> Context<'_> {
+        context(&self.index)
+    }
+
+    #[inline]
+    pub(crate) fn mask(&self, id: MaskId) -> &Mask {
+        &self.masks[id.0 as usize]
+    }
+
+    /// The mask of `state`, which is collected if it is not known.
+    pub(crate) fn mask_of(
+        &self,
+        tables: &mut MutexGuard<'_, Tables>,
+        state: StateId,
+        drops_space: bool,
+    ) -> Result<MaskId> {
+        if let Some(known) = tables.known_mask(state, drops_space) {
+            return Ok(known);
+        }
+        let root = if drops_space { self.index.first_root } else { self.index.root };
+        let parse = tables.chart.parse(state);
+        let mask = Collector::run(&self.index, tables, &mut self.context(), root, &parse.threads)?;
+        tables.mask_bytes += mask.memory_usage();
+        let id = MaskId(self.masks.push(mask) as u32);
+        if drops_space {
+            tables.first_mask = Some(id);
+        } else {
+            let place = state.threads_number();
+            if tables.masks.len() <= place {
+                tables.masks.resize((place + 1).next_power_of_two().max(32), None);
+            }
+            tables.masks[place] = Some(id);
+        }
+        Ok(id)
+    }
+
+    /// Asks its matchers to move to a new runtime.
+    pub(crate) fn retire(&self) {
+        self.is_retired.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn is_retired(&self) -> bool {
+        self.is_retired.load(Ordering::Relaxed) || self.index.is_retired.load(Ordering::Relaxed)
+    }
+}
+
+#[inline]
+fn context(index: &Index) -> Context<'_> {
+    let fuel = Fuel::new(&index.limits, Limit::StepWork);
+    Context { vocabulary: &index.vocabulary, lexer: &index.lexer, fuel, row_work: 0 }
+}

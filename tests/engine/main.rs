@@ -1,0 +1,5 @@
+//! Tests of the public API. They form one program, which links once.
+
+mod matcher;
+mod reported;
+mod support;
