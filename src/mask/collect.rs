@@ -80,6 +80,8 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         let mut collector = Self { index, tables, context, sets, mask, visits, is_doubtful: false };
         if frontier == index.root || frontier == index.first_root {
             collector.add_whole_tokens(threads);
+            // A first token that is one space has no text left.
+            collector.add_ending(frontier);
         }
         collector.add_threads(frontier, threads)?;
         for place in 0.. {

@@ -38,7 +38,7 @@ impl Run {
     fn covers(&self, below: &Below) -> bool {
         below.ascii & !self.ascii == 0
             && below.leads & !self.leads == 0
-            && below.chars <= self.chars
+            && (1..=self.chars).contains(&below.chars)
     }
 }
 
