@@ -18,10 +18,15 @@ mod parser;
 
 mod mask;
 
+mod batch;
 mod compiler;
 mod matcher;
 mod runtime;
 
+pub use batch::{
+    BF16_NEG_INFINITY, F16_NEG_INFINITY, Rows, accept_tokens, apply_bitmask, apply_bitmasks,
+    fill_bitmasks,
+};
 pub use compiler::{CompiledGrammar, Compiler};
 pub use error::{Error, GrammarError, LimitError, Place, Result};
 pub use formats::{ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, Whitespace};

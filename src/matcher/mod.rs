@@ -328,7 +328,7 @@ impl fmt::Debug for Matcher {
 }
 
 #[inline]
-fn check_token(vocabulary: &Vocabulary, token: TokenId) -> Result<()> {
+pub(crate) fn check_token(vocabulary: &Vocabulary, token: TokenId) -> Result<()> {
     let size = vocabulary.size();
     if (token as usize) < size {
         Ok(())
