@@ -1,0 +1,1 @@
+"""Maskwright inside other libraries. Each module imports its library, so none is imported here."""

@@ -1,0 +1,156 @@
+//! `Grammar`.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use maskwright::{ExtraKeys, JsonOptions, Source};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use serde_json::json;
+
+use crate::errors::call_detached;
+use crate::json_options::json_options;
+use crate::json_text::{json_text, text};
+use crate::limits::Limits;
+
+/// A checked grammar, ready to be compiled for any vocabulary. It can be pickled.
+///
+/// Each constructor raises `GrammarError` if the grammar is malformed, matches nothing or cannot
+/// be enforced, and `LimitError` if checking it goes past `limits`.
+#[pyclass(module = "maskwright", frozen)]
+pub(crate) struct Grammar(pub(crate) maskwright::Grammar);
+
+impl Grammar {
+    fn check(py: Python<'_>, source: Source, limits: maskwright::Limits) -> PyResult<Self> {
+        call_detached(py, || maskwright::Grammar::new(source, &limits)).map(Self)
+    }
+}
+
+#[pymethods]
+impl Grammar {
+    /// The JSON values that a schema allows: JSON text, a dict, a bool or a Pydantic type.
+    ///
+    /// key_order: "schema" (the default) for the declared order, or "any".
+    /// whitespace: "flexible" (the default), "compact" or "spaced".
+    /// max_whitespace: the longest run of flexible whitespace, 64 bytes by default.
+    /// indent, separators: exactly the layout that `json.dumps` gives with these.
+    /// extra_keys: "schema" (the default), or "forbid" for no key that is not declared.
+    /// on_unsupported: "refuse" (the default), or "relax" to enforce the rest; see `relaxed`.
+    /// resources: other schemas that `$ref` may name, by URI. Nothing is fetched.
+    #[staticmethod]
+    #[pyo3(signature = (schema, *, limits=None, **options))]
+    fn json_schema(
+        schema: &Bound<'_, PyAny>,
+        limits: Option<&Limits>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        let options = json_options(JsonOptions::default(), options, &limits)?;
+        Self::check(schema.py(), Source::JsonSchema(json_text(schema, &limits)?, options), limits)
+    }
+
+    /// Any JSON value. It takes the options of `json_schema`.
+    #[staticmethod]
+    #[pyo3(signature = (*, limits=None, **options))]
+    fn json(
+        py: Python<'_>,
+        limits: Option<&Limits>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        Self::json_schema(&PyString::new(py, "true"), limits, options)
+    }
+
+    /// The strings that a regex matches in full.
+    #[staticmethod]
+    #[pyo3(signature = (pattern, *, limits=None))]
+    fn regex(pattern: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
+        Self::check(pattern.py(), Source::Regex(text(pattern)?), Limits::or_default(limits))
+    }
+
+    /// Exactly one of `choices`, each taken as plain text.
+    #[staticmethod]
+    #[pyo3(signature = (choices, *, limits=None))]
+    fn choice(choices: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
+        if choices.is_instance_of::<PyString>() {
+            return Err(PyTypeError::new_err("choices must be a list of strings, not one string"));
+        }
+        let texts = choices.try_iter()?.map(|choice| text(&choice?)).collect::<PyResult<_>>()?;
+        Self::check(choices.py(), Source::Choice(texts), Limits::or_default(limits))
+    }
+
+    /// The language of the `root` rule of a grammar in GBNF, or in XGrammar's EBNF.
+    #[staticmethod]
+    #[pyo3(signature = (grammar, *, limits=None))]
+    fn gbnf(grammar: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
+        Self::check(grammar.py(), Source::Gbnf(text(grammar)?), Limits::or_default(limits))
+    }
+
+    /// The language of the `start` rule of a grammar in Lark.
+    #[staticmethod]
+    #[pyo3(signature = (grammar, *, limits=None))]
+    fn lark(grammar: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
+        Self::check(grammar.py(), Source::Lark(text(grammar)?), Limits::or_default(limits))
+    }
+
+    /// What a structural tag describes: JSON text or a dict.
+    ///
+    /// The options of `json_schema` apply to the schemas in it, with `extra_keys="forbid"` as the
+    /// default.
+    #[staticmethod]
+    #[pyo3(signature = (tag, *, limits=None, **options))]
+    fn structural_tag(
+        tag: &Bound<'_, PyAny>,
+        limits: Option<&Limits>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        let defaults = JsonOptions { extra_keys: ExtraKeys::Forbid, ..JsonOptions::default() };
+        let options = json_options(defaults, options, &limits)?;
+        Self::check(tag.py(), Source::StructuralTag(json_text(tag, &limits)?, options), limits)
+    }
+
+    /// The constraints that `on_unsupported="relax"` dropped.
+    #[getter]
+    fn relaxed(&self) -> &[String] {
+        self.0.relaxed()
+    }
+
+    /// What is narrowed, or is only an annotation.
+    #[getter]
+    fn notes(&self) -> &[String] {
+        self.0.notes()
+    }
+
+    /// The limits that it was checked under.
+    #[getter]
+    fn limits(&self) -> Limits {
+        Limits(*self.0.limits())
+    }
+
+    #[staticmethod]
+    fn _unpickle(py: Python<'_>, state: &str) -> PyResult<Self> {
+        let (source, limits) = serde_json::from_str(state)
+            .map_err(|error| PyValueError::new_err(format!("not a pickled grammar: {error}")))?;
+        Self::check(py, source, limits)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
+        let state = json!([self.0.source(), self.0.limits()]).to_string();
+        Ok((py.get_type::<Self>().getattr("_unpickle")?, (state,)))
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.0.source() == other.0.source()
+    }
+
+    fn __hash__(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(self.0.source())
+    }
+
+    fn __repr__(&self) -> String {
+        const SHOWN: usize = 100;
+        let source = json!(self.0.source()).to_string();
+        let ellipsis = if source.chars().nth(SHOWN).is_some() { "..." } else { "" };
+        format!("<Grammar {source:.SHOWN$}{ellipsis}>")
+    }
+}
