@@ -61,7 +61,7 @@ impl Source {
     fn lower(&self, builder: &mut Builder) -> Result<RuleId> {
         builder.limits.check(Limit::GrammarBytes, self.size())?;
         match self {
-            Self::JsonSchema(..) => Err(Error::grammar("JSON Schema is not supported")),
+            Self::JsonSchema(text, options) => json_schema::lower(text, options, builder),
 
             Self::Regex(text) => regex::lower(text, builder),
             Self::Choice(choices) => choice::lower(choices, builder),

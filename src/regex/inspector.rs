@@ -37,6 +37,10 @@ impl Inspector {
         self.lexer.lock().as_ref().map_or(0, |lexer| lexer.memory_usage())
     }
 
+    pub(crate) fn alphabet(&self) -> Alphabet {
+        self.alphabet
+    }
+
     /// Whether the vocabulary has every byte of `text`.
     pub(crate) fn can_write(&self, text: &[u8]) -> bool {
         self.alphabet.is_full() || self.alphabet.can_write(text)

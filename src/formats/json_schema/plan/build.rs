@@ -1,0 +1,442 @@
+//! Normalises every term that an output can reach, and finds out which are satisfiable.
+//!
+//! Sizes start out infinite and only shrink, so a schema that can only be finished by nesting for
+//! ever stays empty.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::arrays::{Bounds, Class, Classes};
+use super::census::Census;
+use super::language::spelled;
+use super::objects::{Extra, Member};
+use super::{Array, Container, Language, Object, Plan, Size, Value, ValueId};
+use crate::error::Result;
+use crate::formats::json_schema::algebra::{
+    Algebra, ArrayShape, Fault, KeyRule, Name, Names, ObjectShape, Presence, Repeats, Scalars,
+    Term, and,
+};
+use crate::formats::{ExtraKeys, JsonOptions, OnUnsupported};
+use crate::grammar::Seen;
+use crate::limits::{Fuel, recurse};
+use crate::regex::Pattern;
+
+/// What a container is charged, so that the work limit bounds the stack as well.
+const CONTAINER_WORK: usize = 32;
+
+/// Something whose size follows from the sizes of others.
+#[derive(Clone, Copy)]
+enum Measured {
+    /// With the size of its smallest scalar.
+    Value(ValueId, Option<Size>),
+    Container(Container),
+}
+
+/// Keys that the rules of an object treat alike.
+#[derive(Clone)]
+struct Region {
+    keys: Pattern,
+    value: Term,
+    /// The witnesses that take such keys, a bit each.
+    witnesses: u32,
+}
+
+/// Values, each with a bit for every test that it is taken to pass.
+type Splits = SmallVec<[(Term, u32); 1]>;
+
+struct Planner<'a, 'b> {
+    algebra: &'a mut Algebra<'b>,
+    options: &'a JsonOptions,
+    plan: Plan,
+    /// By term.
+    ids: Vec<Option<ValueId>>,
+    /// By the address of a shape, which is kept so that no other gets that address.
+    arrays: HashMap<*const ArrayShape, (Container, Rc<ArrayShape>)>,
+    objects: HashMap<*const ObjectShape, (Container, Rc<ObjectShape>)>,
+    /// Parts come before the whole, except around a cycle.
+    order: Vec<Measured>,
+    /// The values whose containers are being planned, and whether one of them refers back.
+    open: HashMap<ValueId, bool>,
+    /// Whether some size was used before it was final.
+    is_stale: bool,
+    /// Whether an array of unique items found too few, so that any new value may matter.
+    lacks_items: bool,
+    largest: Size,
+    demands_repeats: bool,
+}
+
+impl Plan {
+    /// The second part of the answer says whether a negated `uniqueItems` could not be enforced.
+    pub(in crate::formats::json_schema) fn new(
+        algebra: &mut Algebra<'_>,
+        root: Term,
+        options: &JsonOptions,
+    ) -> Result<(Self, bool), Fault> {
+        let mut values = Vec::with_capacity(algebra.term_count() / 2);
+        values.push(Value::default());
+        let plan = Self {
+            root: ValueId::NONE,
+            names: Names::default(),
+            values,
+            arrays: Vec::new(),
+            objects: Vec::new(),
+            key_order: options.key_order,
+            inspector: Arc::clone(&algebra.builder.inspector),
+            limits: algebra.builder.limits,
+        };
+        let mut planner = Planner {
+            ids: vec![None; algebra.term_count()],
+            order: Vec::with_capacity(algebra.term_count()),
+            algebra,
+            options,
+            plan,
+            arrays: HashMap::new(),
+            objects: HashMap::new(),
+            open: HashMap::new(),
+            is_stale: false,
+            lacks_items: false,
+            largest: 0,
+            demands_repeats: false,
+        };
+        planner.plan.root = planner.value(root)?;
+        while std::mem::take(&mut planner.is_stale) {
+            for index in 0..planner.order.len() {
+                planner.is_stale |= planner.measure(planner.order[index])?;
+            }
+        }
+        planner.plan.names = std::mem::take(&mut planner.algebra.names);
+        Ok((planner.plan, planner.demands_repeats))
+    }
+}
+
+impl Planner<'_, '_> {
+    /// Asks the plan, which borrows the names from the algebra for that time.
+    fn ask<T>(&mut self, question: impl FnOnce(&Plan, &mut Fuel) -> T) -> T {
+        std::mem::swap(&mut self.plan.names, &mut self.algebra.names);
+        let answer = question(&self.plan, &mut self.algebra.builder.fuel);
+        std::mem::swap(&mut self.plan.names, &mut self.algebra.names);
+        answer
+    }
+
+    fn can_write(&self, text: &str) -> bool {
+        self.plan.inspector.can_write(text.as_bytes())
+    }
+
+    fn can_spell(&self, name: Name) -> bool {
+        let alphabet = self.plan.inspector.alphabet();
+        alphabet.is_full() || alphabet.can_write(&spelled(self.algebra.names.text(name)))
+    }
+
+    fn value(&mut self, term: Term) -> Result<ValueId, Fault> {
+        if term == Term::NOTHING {
+            return Ok(ValueId::NONE);
+        } else if self.ids.len() <= term.index() {
+            self.ids.resize(self.algebra.term_count(), None);
+        } else if let Some(id) = self.ids[term.index()] {
+            if let Some(is_in_cycle) = self.open.get_mut(&id) {
+                *is_in_cycle = true;
+            }
+            return Ok(id);
+        }
+        self.algebra.builder.fuel.charge(4)?;
+        let id = ValueId(self.plan.values.len() as u32);
+        self.ids[term.index()] = Some(id);
+        let scalars = self.algebra.normal::<Scalars>(term)?;
+        let value = scalars.first().map(|scalars| self.scalars(scalars)).transpose()?;
+        self.plan.values.push(value.unwrap_or_default());
+        let (arrays, objects) = (self.algebra.normal(term)?, self.algebra.normal(term)?);
+        if arrays.is_empty() && objects.is_empty() {
+            return Ok(id);
+        }
+        self.open.insert(id, false);
+        let containers = recurse(|| -> Result<_, Fault> {
+            let mut containers = SmallVec::new();
+            for shape in &objects {
+                containers.push(self.object(shape)?);
+            }
+            for shape in &arrays {
+                containers.extend(self.array(shape)?);
+            }
+            Ok(containers)
+        })?;
+        self.plan.values[id.index()].containers = containers;
+        let has_shrunk = self.add(Measured::Value(id, self.plan.size(id)))?;
+        self.is_stale |= self.open.remove(&id) == Some(true) && (has_shrunk || self.lacks_items);
+        Ok(id)
+    }
+
+    fn scalars(&mut self, scalars: &Scalars) -> Result<Value> {
+        let mut value = Value { literals: scalars.literals, ..Value::default() };
+        for literal in scalars.literals {
+            value.literals.set(literal, literal.texts().all(|text| self.can_write(text)));
+        }
+        if let Some(numbers) = &scalars.numbers {
+            let is_empty = self.ask(|plan, fuel| -> Result<_> {
+                Ok(numbers.is_empty(fuel)?
+                    || !plan.inspector.alphabet().has_printable_ascii()
+                        && plan.inspector.is_empty(&numbers.pattern(fuel)?, fuel)?)
+            })?;
+            value.numbers = (!is_empty).then(|| numbers.clone());
+        }
+        let strings = &scalars.strings;
+        self.algebra.builder.fuel.charge((strings.listed.len() + strings.except.len()) / 4)?;
+        value.listed =
+            strings.listed.iter().copied().filter(|&name| self.can_spell(name)).collect();
+        if let Some(pattern) = &strings.pattern
+            && self.can_write("\"")
+            && !self.algebra.has_no_string(pattern)?
+        {
+            let language = Language::new(pattern.clone(), strings.except.clone());
+            if language.except.is_empty()
+                || self.ask(|plan, fuel| language.room(&Seen::default(), 1, plan, fuel))? > 0
+            {
+                value.strings = Some(language);
+            }
+        }
+        let listed = value.listed.iter().map(|&name| self.algebra.names.text(name).len() + 2);
+        let others =
+            value.numbers.iter().map(|_| 1).chain(value.strings.iter().map(Language::size));
+        let size = value.literals.texts().map(str::len).chain(listed).chain(others).min();
+        value.size = size.map(|size| size as Size);
+        self.largest = self.largest.max(value.size.unwrap_or(0));
+        Ok(value)
+    }
+
+    fn array(&mut self, shape: &Rc<ArrayShape>) -> Result<Option<Container>, Fault> {
+        if let Some(known) = self.arrays.get(&Rc::as_ptr(shape)) {
+            return Ok(Some(known.0));
+        } else if shape.repeats == Repeats::Demanded {
+            self.demands_repeats = true;
+            if self.options.on_unsupported == OnUnsupported::Refuse {
+                return Ok(None);
+            }
+        }
+        self.algebra.builder.fuel.charge(CONTAINER_WORK)?;
+        let positions = shape
+            .tallies
+            .iter()
+            .map(|tally| tally.from as usize)
+            .fold(shape.prefix.len(), usize::max);
+        let max = if self.can_write(",") { shape.max } else { shape.max.min(1) };
+        let min = if self.can_write("[]") { shape.min } else { u32::MAX };
+        let array = Array {
+            prefix: (0..positions).map(|at| self.classes(shape, at)).collect::<Result<_, _>>()?,
+            rest: self.classes(shape, positions)?,
+            tallies: shape
+                .tallies
+                .iter()
+                .map(|tally| Bounds { min: tally.min, max: tally.max })
+                .collect(),
+            len: Bounds { min, max: if min == u32::MAX { 0 } else { max } },
+            is_unique: shape.repeats == Repeats::Forbidden,
+            size: None,
+        };
+        let container = Container::Array(self.plan.arrays.len() as u32);
+        self.plan.arrays.push(array);
+        self.arrays.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
+        self.add(Measured::Container(container))?;
+        Ok(Some(container))
+    }
+
+    fn classes(&mut self, shape: &ArrayShape, position: usize) -> Result<Classes, Fault> {
+        let mut splits: Splits = smallvec![(shape.item(position), 0)];
+        for (index, tally) in shape.tallies.iter().enumerate() {
+            let bit = self.bit(index)?;
+            if tally.from as usize <= position {
+                splits = self.split(splits, tally.value, bit, tally.max != u32::MAX)?;
+            }
+        }
+        splits
+            .into_iter()
+            .map(|(term, counted_by)| Ok(Class { value: self.value(term)?, counted_by }))
+            .collect()
+    }
+
+    /// The bit for one of a container's tests. Each test may double the kinds of entry.
+    fn bit(&self, index: usize) -> Result<u32> {
+        let bit = u32::try_from(index).ok().and_then(|index| 1_u32.checked_shl(index));
+        Ok(bit.ok_or_else(|| self.algebra.builder.fuel.exhausted())?)
+    }
+
+    /// Splits off the values that pass `test`. They stay among the others too, unless `is_exact`.
+    fn split(&mut self, splits: Splits, test: Term, bit: u32, is_exact: bool) -> Result<Splits> {
+        let mut finer = Splits::new();
+        for (value, bits) in splits {
+            self.algebra.builder.fuel.charge(8)?;
+            if self.algebra.implies(value, test)? {
+                finer.push((value, bits | bit));
+                continue;
+            }
+            finer.push((if is_exact { self.algebra.both(value, !test)? } else { value }, bits));
+            let passing = self.algebra.both(value, test)?;
+            if !self.algebra.is_void(passing)? {
+                finer.push((passing, bits | bit));
+            }
+        }
+        Ok(finer)
+    }
+
+    fn object(&mut self, shape: &Rc<ObjectShape>) -> Result<Container, Fault> {
+        if let Some(known) = self.objects.get(&Rc::as_ptr(shape)) {
+            return Ok(known.0);
+        }
+        self.algebra.builder.fuel.charge(CONTAINER_WORK + shape.properties.len())?;
+        let described = (self.options.extra_keys == ExtraKeys::Forbid
+            && shape.lists_properties
+            && shape.min as usize <= shape.properties.len())
+        .then(|| Pattern::or(shape.rules.iter().map(|rule| rule.keys.clone())));
+        let max = match (self.can_write("\":"), self.can_write(",")) {
+            (true, true) => shape.max,
+            (has_members, _) => shape.max.min(has_members.into()),
+        };
+        let (min, max) = if self.can_write("{}") { (shape.min, max) } else { (1, 0) };
+        let mut object = Object {
+            members: self.members(shape, described.as_ref())?,
+            regions: Vec::new(),
+            extras: SmallVec::new(),
+            witnesses: (0..shape.witnesses.len())
+                .map(|index| self.bit(index))
+                .sum::<Result<_>>()?,
+            min,
+            max,
+            size: None,
+        };
+        for region in self.regions(shape, described.unwrap_or_else(Pattern::any_text))? {
+            let mut splits: Splits = smallvec![(region.value, 0)];
+            for (index, witness) in shape.witnesses.iter().enumerate() {
+                if region.witnesses >> index & 1 != 0 {
+                    splits = self.split(splits, witness.value, 1 << index, false)?;
+                }
+            }
+            for (term, passes) in splits {
+                let value = self.value(term)?;
+                object.extras.push(Extra { region: object.regions.len(), value, passes });
+            }
+            self.algebra.builder.fuel.charge(shape.properties.len() / 8)?;
+            let names = shape.properties.iter().map(|property| property.name).collect();
+            object.regions.push(Language::new(region.keys, names));
+        }
+        let container = Container::Object(self.plan.objects.len() as u32);
+        self.plan.objects.push(object);
+        self.objects.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
+        self.add(Measured::Container(container))?;
+        Ok(container)
+    }
+
+    /// With `described`, a key that is neither declared nor required must match that.
+    fn members(
+        &mut self,
+        shape: &ObjectShape,
+        described: Option<&Pattern>,
+    ) -> Result<Vec<Member>, Fault> {
+        let mut members = Vec::with_capacity(shape.properties.len());
+        for is_declared in [true, false] {
+            for property in shape.properties.iter().filter(|p| p.is_declared == is_declared) {
+                let is_invited = match described {
+                    Some(keys) if !is_declared && property.presence != Presence::Required => {
+                        self.algebra.matches(keys, property.name)?
+                    }
+                    _ => true,
+                };
+                let is_allowed = is_invited && self.can_spell(property.name);
+                let value = if is_allowed { self.value(property.value)? } else { ValueId::NONE };
+                members.push(Member { name: property.name, value, presence: property.presence });
+            }
+        }
+        Ok(members)
+    }
+
+    /// Cuts `keys` along the patterns of the rules and witnesses, and drops what can have no value.
+    fn regions(&mut self, shape: &ObjectShape, keys: Pattern) -> Result<SmallVec<[Region; 1]>> {
+        let mut regions: SmallVec<[Region; 1]> = SmallVec::new();
+        regions.extend((!keys.is_nothing()).then_some(Region {
+            keys,
+            value: Term::ANYTHING,
+            witnesses: 0,
+        }));
+        let bars = |rule: &&KeyRule| rule.value == Term::NOTHING;
+        let limits = |rule: &&KeyRule| rule.value.positive() != Term::ANYTHING;
+        let rules = shape.rules.iter().filter(bars).chain(shape.rules.iter().filter(limits));
+        let witnesses = (0..)
+            .zip(&shape.witnesses)
+            .map(|(index, test)| (&test.keys, Term::ANYTHING, 1 << index));
+        for (keys, value, bit) in rules.map(|rule| (&rule.keys, rule.value, 0)).chain(witnesses) {
+            for region in std::mem::take(&mut regions) {
+                self.algebra.builder.fuel.charge(4)?;
+                let value = self.algebra.both(region.value, value)?;
+                let inside = Region {
+                    keys: and(&region.keys, keys),
+                    value,
+                    witnesses: region.witnesses | bit,
+                };
+                if self.algebra.has_no_string(&inside.keys)? {
+                    regions.push(region);
+                    continue;
+                }
+                let outside =
+                    Region { keys: and(&region.keys, &keys.clone().complement()), ..region };
+                regions.extend((value != Term::NOTHING).then_some(inside));
+                regions.extend((!self.algebra.has_no_string(&outside.keys)?).then_some(outside));
+            }
+        }
+        Ok(regions)
+    }
+
+    fn add(&mut self, measured: Measured) -> Result<bool> {
+        self.order.push(measured);
+        self.measure(measured)
+    }
+
+    /// Works out a size anew, and returns whether it has shrunk.
+    fn measure(&mut self, measured: Measured) -> Result<bool> {
+        let (size, known) = match measured {
+            Measured::Value(id, scalar) => {
+                let containers = &self.plan.value(id).containers;
+                self.algebra.builder.fuel.charge(1 + containers.len() / 4)?;
+                let sizes = containers.iter().filter_map(|&inner| self.plan.container_size(inner));
+                (sizes.chain(scalar).min(), &mut self.plan.values[id.index()].size)
+            }
+            Measured::Container(Container::Object(index)) => {
+                let finish = self.ask(|plan, fuel| {
+                    plan.finish_object(&plan.open_object(index, Seen::default()), fuel)
+                })?;
+                (
+                    finish.map(|finish| finish.size.saturating_add(2)),
+                    &mut self.plan.objects[index as usize].size,
+                )
+            }
+            Measured::Container(Container::Array(index)) => {
+                let size = self.array_size(index)?;
+                let array = &mut self.plan.arrays[index as usize];
+                self.lacks_items |= array.is_unique && size.is_none();
+                (size, &mut array.size)
+            }
+        };
+        let has_shrunk = size.is_some_and(|size| known.is_none_or(|known| size < known));
+        if has_shrunk {
+            *known = size;
+            self.largest = self.largest.max(size.unwrap_or(0));
+        }
+        Ok(has_shrunk)
+    }
+
+    fn array_size(&mut self, index: u32) -> Result<Option<Size>> {
+        let largest = self.largest;
+        self.ask(|plan, fuel| {
+            let start = plan.open_array(index, Seen::default());
+            let array = plan.array(&start);
+            let Some(finish) = plan.finish_array(&start, fuel)? else { return Ok(None) };
+            let size = finish.size.saturating_add(2);
+            if !array.is_unique || (array.len.min <= 1 && array.tallies.is_empty()) {
+                return Ok(Some(size));
+            }
+            // Items that must differ cannot all be the smallest, but each is among those found so far.
+            let can_differ =
+                array.size.is_none() && Census::new(plan, fuel).can_stay_unique(&start)?;
+            Ok(can_differ.then_some(size.max(largest.saturating_add(1))))
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! The keywords for objects.
+
+use std::rc::Rc;
+
+use smallvec::smallvec;
+
+use super::keywords::{Entry, Keyword, Keywords};
+use super::references::Scope;
+use super::{Reader, Types};
+use crate::error::Result;
+use crate::formats::json_schema::algebra::{
+    Applicator, KeyRule, Name, ObjectShape, Presence, Property, Term, Union,
+};
+use crate::formats::regex::Approximation;
+use crate::regex::Pattern;
+
+/// The keys that match none of `patterns`.
+pub(super) fn unmatched(patterns: &[Approximation]) -> Approximation {
+    let outside = |side: fn(&Approximation) -> &Pattern| {
+        Pattern::or(patterns.iter().map(side).cloned()).complement()
+    };
+    Approximation { sure: outside(|keys| &keys.possible), possible: outside(|keys| &keys.sure) }
+}
+
+impl<'d> Reader<'d, '_> {
+    pub(super) fn objects(
+        &mut self,
+        keywords: &Keywords<'d>,
+        types: Types,
+        scope: Scope<'d>,
+        applicators: &mut Vec<Applicator>,
+    ) -> Result<Union<ObjectShape>> {
+        use Keyword::*;
+        if !types.contains(Types::OBJECT) {
+            return Ok(Union::new());
+        } else if !keywords.has_any(Properties, MaxProperties) {
+            return Ok(self.algebra.everything().objects.clone());
+        }
+        let members = keywords.get(Properties).map(Entry::members).transpose()?;
+        let mut properties = Vec::with_capacity(members.as_ref().map_or(0, |all| all.len()));
+        for (key, schema) in members.into_iter().flatten() {
+            let (name, value) = (self.algebra.names.intern(key), self.schema(schema, scope)?);
+            let presence = Presence::Optional;
+            properties.push(Property { name, value, presence, is_declared: true });
+        }
+        let additional = keywords.get(AdditionalProperties);
+        let mut others = additional.map(|entry| self.schema(entry.value, scope)).transpose()?;
+        if let Some(entry) = keywords.get(PatternProperties) {
+            let mut patterns = Vec::new();
+            for (text, schema) in entry.members()? {
+                let (keys, value) =
+                    (self.pattern(entry.at(schema), text)?, self.schema(schema, scope)?);
+                applicators.push(Applicator::Holds(self.key_rule(&[], &keys, value)?));
+                patterns.push(keys);
+            }
+            if let Some(value) = others.take() {
+                let names: Vec<_> = properties.iter().map(|property| property.name).collect();
+                applicators.push(Applicator::Holds(self.key_rule(
+                    &names,
+                    &unmatched(&patterns),
+                    value,
+                )?));
+            }
+        }
+        self.drop_repeats(&mut properties);
+        if let Some(entry) = keywords.get(Required) {
+            self.require(
+                entry,
+                Presence::Required,
+                others.unwrap_or(Term::ANYTHING),
+                &mut properties,
+            )?;
+        }
+        let mut shape = ObjectShape::with(properties);
+        (shape.min, shape.max) = keywords.counts(MinProperties, MaxProperties)?;
+        shape.lists_properties = keywords.get(Properties).is_some();
+        shape.rules.extend(others.map(KeyRule::for_any_key));
+        Ok(smallvec![Rc::new(shape)])
+    }
+
+    /// The term that tests the value of each key in `keys`, but for those in `exempt`.
+    pub(super) fn key_rule(
+        &mut self,
+        exempt: &[Name],
+        keys: &Approximation,
+        value: Term,
+    ) -> Result<Term> {
+        self.algebra.builder.fuel.charge(8 + exempt.len())?;
+        let mut exempting = ObjectShape::exempting(exempt.iter().copied());
+        self.drop_repeats(&mut exempting.properties);
+        let mut test = |keys: &Pattern| {
+            let mut shape = exempting.clone();
+            shape.rules.push(KeyRule { keys: keys.clone(), value });
+            self.algebra.if_object(shape)
+        };
+        let strict = test(&keys.possible);
+        if keys.sure == keys.possible {
+            return Ok(strict);
+        }
+        let lax = test(&keys.sure);
+        Ok(self.algebra.applying(Applicator::Inexact { strict, lax }))
+    }
+
+    /// Keeps one of the properties that share a name, as a JSON parser does: the place of the
+    /// first with the value of the last. It also readies [`Self::place`].
+    pub(super) fn drop_repeats(&mut self, properties: &mut Vec<Property>) {
+        let mut kept = 0;
+        for index in 0..properties.len() {
+            let property = properties[index];
+            let place = self.place(property.name, &properties[..kept]);
+            properties[place] = property;
+            kept = kept.max(place + 1);
+        }
+        properties.truncate(kept);
+    }
+
+    /// Where `name` is among `properties`, or if it is not, where it is to be appended. All of them
+    /// must have been placed by this function since it was last used for another list.
+    fn place(&mut self, name: Name, properties: &[Property]) -> usize {
+        if self.places.len() <= name.index() {
+            self.places.resize(2 * self.algebra.names.len(), 0);
+        }
+        let place = &mut self.places[name.index()];
+        if properties.get(*place).is_none_or(|property| property.name != name) {
+            *place = properties.len();
+        }
+        *place
+    }
+
+    /// Marks the keys that `entry` lists. One that is not yet among `properties` gets `value`.
+    fn require(
+        &mut self,
+        entry: Entry<'d>,
+        presence: Presence,
+        value: Term,
+        properties: &mut Vec<Property>,
+    ) -> Result<()> {
+        let keys = entry.items()?;
+        self.algebra.builder.fuel.charge(keys.len())?;
+        for key in keys {
+            let text = entry.at(key).expect(key.as_str(), "keys, which are strings")?;
+            let name = self.algebra.names.intern(text);
+            let place = self.place(name, properties);
+            match properties.get_mut(place) {
+                Some(property) => property.presence = presence,
+                None => properties.push(Property::mentioned(name, value, presence)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The term that an object passes if it has `key`.
+    pub(super) fn having(&mut self, key: &str) -> Term {
+        let name = self.algebra.names.intern(key);
+        let property = Property::mentioned(name, Term::ANYTHING, Presence::Needed);
+        self.algebra.if_object(ObjectShape::with(vec![property]))
+    }
+
+    /// `dependencies`, `dependentRequired` or `dependentSchemas`.
+    pub(super) fn dependencies(
+        &mut self,
+        entry: Entry<'d>,
+        scope: Scope<'d>,
+        applicators: &mut Vec<Applicator>,
+    ) -> Result<()> {
+        for (key, value) in entry.members()? {
+            let lists_keys = match entry.keyword {
+                Keyword::Dependencies => value.items().is_some(),
+                keyword => keyword == Keyword::DependentRequired,
+            };
+            let consequence = if lists_keys {
+                let mut needed = Vec::new();
+                self.require(entry.at(value), Presence::Needed, Term::ANYTHING, &mut needed)?;
+                self.algebra.if_object(ObjectShape::with(needed))
+            } else {
+                self.schema(value, scope)?
+            };
+            let name = self.algebra.names.intern(key);
+            let lacking = Property::mentioned(name, Term::NOTHING, Presence::Optional);
+            let lacking = self.algebra.if_object(ObjectShape::with(vec![lacking]));
+            let having = self.having(key);
+            applicators
+                .push(Applicator::AnyOf(vec![lacking, self.algebra.both(having, consequence)?]));
+        }
+        Ok(())
+    }
+}
