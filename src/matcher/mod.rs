@@ -114,6 +114,9 @@ impl Matcher {
         };
         let mask = self.runtime.mask(id);
         mask.write(&self.runtime.index, row);
+        if self.drops_space_now() {
+            self.vocabulary().never_first().iter().for_each(|&token| set_bit(row, token, false));
+        }
         self.stop_tokens.iter().for_each(|&token| set_bit(row, token, self.now.state.can_stop()));
         if mask.takes_tokens || !mask.doubtful.is_empty() {
             self.settle_doubts(id, row)?;

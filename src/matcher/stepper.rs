@@ -43,6 +43,9 @@ impl Stepper<'_, '_> {
             return Ok(is_stop.then_some(Position { is_stopped: true, ..from }));
         }
         let mut context = self.runtime.context();
+        if self.drops_space && context.vocabulary.never_first().contains(&token) {
+            return Ok(None);
+        }
         let text =
             Some(context.vocabulary.token_bytes(token)).filter(|text| !text.is_empty() && !is_stop);
         let text =

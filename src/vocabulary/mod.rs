@@ -45,6 +45,9 @@ pub struct VocabularyOptions {
     pub stop_tokens: Option<Vec<TokenId>>,
     /// Whether decoding drops a space that starts the first token, as SentencePiece does.
     pub drops_leading_space: bool,
+    /// Tokens that decoding treats in some other way when they come first. They cannot start an
+    /// output whose leading space is dropped.
+    pub never_first: Vec<TokenId>,
     /// Encodes forced text. Without it, the longest token is taken at each point.
     pub encoder: Option<Arc<dyn Encoder>>,
 }
@@ -63,6 +66,7 @@ struct Table {
     special_names: SpecialNames,
     stop_tokens: Vec<TokenId>,
     drops_leading_space: bool,
+    never_first: Vec<TokenId>,
     encoder: Option<Arc<dyn Encoder>>,
     alphabet: Alphabet,
     trie: Trie,
@@ -119,6 +123,11 @@ impl Vocabulary {
             specials,
             stop_tokens,
             drops_leading_space: options.drops_leading_space,
+            never_first: options
+                .never_first
+                .into_iter()
+                .filter(|&id| (id as usize) < size)
+                .collect(),
             encoder: options.encoder,
             alphabet,
             trie,
@@ -167,6 +176,10 @@ impl Vocabulary {
 
     pub(crate) fn special_names(&self) -> &SpecialNames {
         &self.0.special_names
+    }
+
+    pub(crate) fn never_first(&self) -> &[TokenId] {
+        &self.0.never_first
     }
 
     pub(crate) fn encoder(&self) -> Option<&dyn Encoder> {

@@ -91,6 +91,8 @@ struct Decoding {
     byte_fallback: bool,
     space_marker: Option<String>,
     drops_leading_space: bool,
+    /// Whether it drops every marker in the first token, and no other space.
+    drops_first_markers: bool,
     /// Whether the steps so far have joined the tokens into one text.
     fused: bool,
 }
@@ -128,6 +130,7 @@ impl Decoding {
                 self.space_marker = Some(replacement);
                 self.drops_leading_space =
                     prepend_scheme.as_deref() != Some("never") && add_prefix_space != Some(false);
+                self.drops_first_markers = self.drops_leading_space;
             }
             Decoder::Strip { start: 0, stop: 0, .. } => {}
             Decoder::Strip { content: ' ', start: 1, stop: 0 } if self.fused => {
@@ -141,6 +144,16 @@ impl Decoding {
             }
         }
         Ok(())
+    }
+
+    /// Whether a first token loses its leading space and nothing else.
+    fn can_come_first(&self, piece: &str) -> bool {
+        match &self.space_marker {
+            Some(marker) if self.drops_first_markers => {
+                !self.bytes_of(piece.strip_prefix(marker).unwrap_or(piece)).contains(&b' ')
+            }
+            _ => true,
+        }
     }
 
     fn bytes_of(&self, piece: &str) -> Vec<u8> {
@@ -169,6 +182,10 @@ pub(super) fn read(text: &str) -> Result<Tokenizer> {
     let pieces = model.pieces()?;
 
     let mut tokenizer = Tokenizer::default();
+    let added = added_tokens.iter().map(|token| (token.id, &token.content));
+    let all = pieces.iter().map(|(id, piece)| (*id, piece)).chain(added);
+    tokenizer.options.never_first =
+        all.filter(|(_, piece)| !decoding.can_come_first(piece)).map(|(id, _)| id).collect();
     for (id, piece) in &pieces {
         let is_unknown = model.unk_id == Some(*id) || model.unk_token.as_ref() == Some(piece);
         let token = if is_unknown {
@@ -202,7 +219,7 @@ fn for_middle_of_text(text: &str, space_marker: Option<&str>) -> serde_json::Res
     let mut file: BTreeMap<&str, &RawValue> = serde_json::from_str(text)?;
     let mut pre_tokenizer =
         file.get("pre_tokenizer").map_or(Ok(Value::Null), |raw| serde_json::from_str(raw.get()))?;
-    remove_prefix_space(&mut pre_tokenizer);
+    keep_spaces_as_written(&mut pre_tokenizer);
     let pre_tokenizer = to_raw_value(&pre_tokenizer)?;
     let normalizer = to_raw_value(&space_marker.map(encoder::mark_spaces))?;
     file.retain(|key, _| matches!(*key, "version" | "model" | "added_tokens"));
@@ -210,13 +227,15 @@ fn for_middle_of_text(text: &str, space_marker: Option<&str>) -> serde_json::Res
     serde_json::to_string(&file)
 }
 
-fn remove_prefix_space(step: &mut Value) {
+fn keep_spaces_as_written(step: &mut Value) {
     match step["type"].as_str() {
         Some("ByteLevel") => step["add_prefix_space"] = json!(false),
         Some("Metaspace") => step["prepend_scheme"] = json!("never"),
         Some("Sequence") => {
-            let steps = step["pretokenizers"].as_array_mut();
-            steps.into_iter().flatten().for_each(remove_prefix_space);
+            if let Some(steps) = step["pretokenizers"].as_array_mut() {
+                steps.retain(|step| step["type"] != "WhitespaceSplit");
+                steps.iter_mut().for_each(keep_spaces_as_written);
+            }
         }
         _ => {}
     }

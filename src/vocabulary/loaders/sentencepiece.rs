@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Tokenizer, encoder, not_a_tokenizer};
 use crate::error::{Error, Result};
-use crate::vocabulary::Token;
+use crate::vocabulary::{Token, TokenId};
 
 const SPACE_MARKER: &str = "▁";
 
@@ -94,13 +94,17 @@ pub(super) fn read(contents: &[u8]) -> Result<Tokenizer> {
         tokenizer.find_special(model.trainer.eos_piece()).map(|token| vec![token]);
     tokenizer.options.drops_leading_space =
         model.normalizer.add_dummy_prefix() || model.normalizer.remove_extra_whitespaces();
+    // The decoder drops a leading marker, but not a space that is written as a byte.
+    let byte_pieces = model.pieces_of(PieceKind::Byte);
+    let spaces = byte_pieces.filter(|(_, piece)| byte_of(&piece.text) == Some(b' '));
+    tokenizer.options.never_first = spaces.map(|(id, _)| id).collect();
     tokenizer.options.encoder = Some(encoder::lazy(move || Some(model.to_tokenizer_json())));
     Ok(tokenizer)
 }
 
 impl Model {
-    fn pieces_of(&self, kind: PieceKind) -> impl Iterator<Item = (usize, &Piece)> {
-        self.pieces.iter().enumerate().filter(move |(_, piece)| piece.kind() == kind)
+    fn pieces_of(&self, kind: PieceKind) -> impl Iterator<Item = (TokenId, &Piece)> {
+        (0..).zip(&self.pieces).filter(move |(_, piece)| piece.kind() == kind)
     }
 
     fn to_tokenizer_json(&self) -> String {
