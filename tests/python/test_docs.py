@@ -1,0 +1,33 @@
+"""The code in the README, the manual and examples/ runs."""
+
+import json
+import runpy
+import sys
+
+import jsonschema
+import pytest
+
+import run_examples
+from support import ROOT
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [*filter(run_examples.examples, PAGES)], ids=lambda page: page.name
+)
+def test_page(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run_examples.run(page, run_examples.examples(page))
+
+
+def test_masks_example(capsys):
+    runpy.run_path(ROOT / "examples/masks.py")
+    assert json.loads(capsys.readouterr().out) in ({"ok": True}, {"ok": False})
+
+
+def test_demo(monkeypatch, capsys):
+    schema = ROOT / "examples/person.schema.json"
+    monkeypatch.setattr(sys, "argv", ["demo.py", str(schema)])
+    runpy.run_path(ROOT / "examples/demo.py")
+    jsonschema.validate(json.loads(capsys.readouterr().out), json.loads(schema.read_bytes()))
