@@ -1,0 +1,55 @@
+# `make demo` and `make test` need only Rust and Python 3.11 or later. They install the rest in .venv.
+
+PYTHON ?= python3
+VENV ?= .venv
+# The Cargo profile of the Python package. Use PROFILE=release for benchmarks.
+PROFILE ?= quick
+
+BIN := $(abspath $(VENV))/bin
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: demo test lint format test-rust test-python test-install develop clean
+
+demo: develop
+	$(BIN)/python examples/demo.py examples/person.schema.json
+
+test: lint test-rust test-python
+
+lint: $(VENV)/dev
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+format: $(VENV)/dev
+	cargo fmt --all
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+test-rust:
+	cargo test --locked --profile $(PROFILE)
+
+test-python: $(VENV)/dev develop
+	$(BIN)/pytest
+
+# Slow: it makes three release builds.
+test-install: $(VENV)/demo
+	PATH="$(BIN):$$PATH" ci/check-install $(PYTHON)
+
+develop: $(VENV)/demo
+	$(BIN)/maturin develop --profile $(PROFILE)
+
+clean:
+	cargo clean
+	rm -rf $(VENV) python/maskwright/*.so
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet 'pip>=25.1'
+
+# Each marks that the dependency group of that name in pyproject.toml is installed.
+$(VENV)/demo $(VENV)/dev: pyproject.toml $(VENV)/pyvenv.cfg
+	$(BIN)/pip install --quiet --group $(@F)
+	touch $@
