@@ -19,6 +19,7 @@ mod parser;
 mod mask;
 
 mod batch;
+mod captures;
 mod compiler;
 mod matcher;
 mod runtime;

@@ -217,6 +217,13 @@ impl Matcher {
         Ok(PyBytes::new(py, self.lock()?.output()))
     }
 
+    /// The name and bytes of each `capture` rule matched so far, in the order in which they ended.
+    ///
+    /// Each call parses the output again.
+    fn captures(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<u8>)>> {
+        self.run_detached(py, |matcher| matcher.captures())
+    }
+
     /// Why the matcher failed, or None.
     #[getter]
     fn error(&self, py: Python<'_>) -> PyResult<Option<Py<PyBaseException>>> {

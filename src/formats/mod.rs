@@ -162,6 +162,17 @@ impl Grammar {
         &self.form.notes
     }
 
+    /// The rules with their captures kept, if they have any.
+    pub(crate) fn capturing_form(&self) -> Result<Option<Arc<Form>>> {
+        let lower = || {
+            let mut builder = Builder::new(Alphabet::FULL, &self.limits);
+            builder.keeps_captures = true;
+            let root = self.source.lower(&mut builder)?;
+            Ok(Arc::new(builder.finish(root)))
+        };
+        self.form.capturing.as_ref().map(|form| form.get_or_init(lower).clone()).transpose()
+    }
+
     /// The rules for a vocabulary that can write `alphabet`.
     pub(crate) fn form_for(&self, alphabet: Alphabet) -> Result<Arc<Form>> {
         if alphabet.is_full() {

@@ -1,6 +1,6 @@
 //! A whole grammar as rules, and the context that formats build it in.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Rule;
 use super::states::{AnyRule, States};
@@ -21,6 +21,8 @@ pub(crate) struct Form {
     pub(crate) relaxed: Vec<String>,
     /// What is narrowed, or is only an annotation.
     pub(crate) notes: Vec<String>,
+    /// If the grammar has captures, the form that keeps them, once it is asked for.
+    pub(crate) capturing: Option<OnceLock<Result<Arc<Form>>>>,
 }
 
 impl Form {
@@ -35,7 +37,8 @@ impl Form {
     }
 
     pub(crate) fn memory_usage(&self) -> usize {
-        self.rules.iter().map(|rule| rule.memory_usage()).sum()
+        let forms = 1 + usize::from(self.capturing.is_some());
+        forms * self.rules.iter().map(|rule| rule.memory_usage()).sum::<usize>()
     }
 }
 
@@ -50,6 +53,7 @@ pub(crate) struct Builder {
     pub(crate) notes: Vec<String>,
     /// Captures keep rules from being folded, so only the form that reads them back has them.
     pub(crate) keeps_captures: bool,
+    pub(crate) has_captures: bool,
     rules: Vec<Arc<dyn AnyRule>>,
 }
 
@@ -62,6 +66,7 @@ impl Builder {
             relaxed: Vec::new(),
             notes: Vec::new(),
             keeps_captures: false,
+            has_captures: false,
             rules: Vec::new(),
         }
     }
@@ -81,6 +86,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(self, root: RuleId) -> Form {
-        Form { rules: self.rules, root, relaxed: self.relaxed, notes: self.notes }
+        let capturing = self.has_captures.then(OnceLock::new);
+        Form { rules: self.rules, root, relaxed: self.relaxed, notes: self.notes, capturing }
     }
 }

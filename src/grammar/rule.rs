@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{RuleId, Seen, WordId, WordSet, Words};
+use super::{Capture, RuleId, Seen, WordId, WordSet, Words};
 use crate::error::Result;
 use crate::limits::Fuel;
 use crate::regex::Pattern;
@@ -51,6 +51,11 @@ pub(crate) trait Rule: Send + Sync + 'static {
     /// Taking these choices over and over, in callees too, must come to an end. Only matchers with
     /// a token budget ask, so work for it is best done on first use.
     fn way_out(&self, state: &Self::State, fuel: &mut Fuel) -> Result<Choice>;
+
+    /// What to record of a call that starts in `start`.
+    fn capture(&self, _start: &Self::State) -> Option<Arc<Capture>> {
+        None
+    }
 
     /// Refuses a vocabulary that lacks a token which the rule names.
     fn check(&self, _vocabulary: &Vocabulary) -> Result<()> {

@@ -6,7 +6,7 @@ use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
 use super::rule::{Edge, Symbol};
-use super::{Choice, Edges, Rule, Step};
+use super::{Capture, Choice, Edges, Rule, Step};
 use crate::error::Result;
 use crate::limits::Fuel;
 use crate::vocabulary::Vocabulary;
@@ -24,6 +24,7 @@ pub(crate) trait States: Send {
     fn edges(&mut self, state: u32, edges: &mut Edges<'_, u32>) -> Result<()>;
     fn follow(&mut self, state: u32, step: Step<'_>) -> Result<Option<u32>>;
     fn way_out(&self, state: u32, fuel: &mut Fuel) -> Result<Choice>;
+    fn capture(&self, start: u32) -> Option<Arc<Capture>>;
 }
 
 struct Table<R: Rule> {
@@ -79,5 +80,9 @@ impl<R: Rule> States for Table<R> {
 
     fn way_out(&self, state: u32, fuel: &mut Fuel) -> Result<Choice> {
         self.rule.way_out(&self.states[state as usize], fuel)
+    }
+
+    fn capture(&self, start: u32) -> Option<Arc<Capture>> {
+        self.rule.capture(&self.states[start as usize])
     }
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use stepper::{Position, Stepper};
 
+use crate::captures::{self, Output};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
 use crate::mask::set_bit;
@@ -300,6 +301,26 @@ impl Matcher {
     /// Their text, with the byte 0xFF for each special token and nothing for a stop token.
     pub fn output(&self) -> &[u8] {
         &self.output
+    }
+
+    /// The name and text of each `capture` rule that the output has matched, in the order in which
+    /// they ended. Each call parses the output again; where it has several parses, earlier
+    /// terminals take as much as they can.
+    ///
+    /// # Errors
+    /// If that takes more than [`Limits::compile_work`](crate::Limits). The matcher does not fail.
+    pub fn captures(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let Some(form) = self.runtime.grammar.capturing_form()? else { return Ok(Vec::new()) };
+        let starts = self.past.iter().map(|position| position.output_len);
+        let ends = starts.clone().skip(1).chain([self.output.len()]);
+        let tokens = starts.zip(ends).zip(&self.tokens).filter(|((start, end), _)| start < end);
+        let output = Output {
+            vocabulary: self.vocabulary(),
+            bytes: &self.output,
+            tokens: tokens.map(|((start, _), &token)| (start, token)).collect(),
+            is_complete: self.can_stop(),
+        };
+        captures::read(&form, &output, self.compiler.limits())
     }
 
     /// Why the matcher has failed, if it has.

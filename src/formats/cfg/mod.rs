@@ -137,7 +137,8 @@ impl Cfg {
     }
 
     /// `item`, with its text recorded if `builder` keeps captures.
-    pub(crate) fn capture(&mut self, item: Expr, capture: Capture, builder: &Builder) -> Expr {
+    pub(crate) fn capture(&mut self, item: Expr, capture: Capture, builder: &mut Builder) -> Expr {
+        builder.has_captures |= capture.matters();
         if !builder.keeps_captures || !capture.matters() {
             return item;
         }
@@ -200,10 +201,6 @@ impl Cfg {
         self.repeat(item, 0, UNBOUNDED)
     }
 
-    pub(crate) fn plus(&mut self, item: Expr) -> Expr {
-        self.repeat(item, 1, UNBOUNDED)
-    }
-
     /// A rule that may be used before it is [defined](Self::define), and in its own body.
     pub(crate) fn declare(&mut self) -> Expr {
         self.add(Node::Rule(None), Size::States(1))
@@ -211,6 +208,11 @@ impl Cfg {
 
     pub(crate) fn define(&mut self, rule: Expr, body: Expr) {
         self.nodes[rule.0 as usize].0 = Node::Rule(Some(body));
+    }
+
+    /// `body`, to be used in many places without being written out in each.
+    pub(crate) fn shared(&mut self, body: Expr) -> Expr {
+        if self.is_lexeme(body) { body } else { self.add(Node::Rule(Some(body)), Size::States(1)) }
     }
 
     /// What `expr` matches as one pattern, if it is plainly regular and all its rules are defined.

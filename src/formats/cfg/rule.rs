@@ -1,12 +1,14 @@
 //! Runs an automaton for the parser, which knows no forks and no empty matches.
 
-use hashbrown::HashSet;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::automaton::{ACCEPT, Automaton, State, StateId, Symbol};
 use super::exits::{self, Exit};
 use crate::error::Result;
-use crate::grammar::{Choice, Edges, Rule, Step, WordSet, Words};
+use crate::grammar::{Capture, Choice, Edges, Rule, Step, WordSet, Words};
 use crate::limits::Fuel;
 use crate::regex::UNBOUNDED;
 use crate::vocabulary::Vocabulary;
@@ -29,14 +31,15 @@ pub(super) struct CfgRule {
     states: Vec<State>,
     exits: Vec<Option<Exit>>,
     start: StateId,
+    captures: HashMap<StateId, Arc<Capture>>,
 }
 
 impl CfgRule {
     /// `None` if the automaton matches nothing.
     pub(super) fn new(automaton: Automaton, fuel: &mut Fuel) -> Result<Option<Self>> {
-        let Automaton { states, start, .. } = automaton;
+        let Automaton { states, start, captures } = automaton;
         let exits = exits::find(&states, fuel)?;
-        Ok(Some(Self { states, exits, start }).filter(|rule| rule.is_live(start)))
+        Ok(Some(Self { states, exits, start, captures }).filter(|rule| rule.is_live(start)))
     }
 
     fn is_live(&self, state: StateId) -> bool {
@@ -84,7 +87,7 @@ impl Rule for CfgRule {
             }
             match &self.states[id as usize] {
                 State::Accept => edges.accept(),
-                State::Fork(branches) => pending.extend_from_slice(branches),
+                State::Fork(branches) => pending.extend(branches.iter().rev().copied()),
                 State::Words(words, nexts) => {
                     edges.fuel.charge(nexts.len() / 64)?;
                     edges.words(words, self.live_words(words, nexts), id);
@@ -143,6 +146,10 @@ impl Rule for CfgRule {
                 _ => return Ok(Choice { label: id, word: branch }),
             };
         }
+    }
+
+    fn capture(&self, start: &Position) -> Option<Arc<Capture>> {
+        self.captures.get(&start.state).cloned()
     }
 
     fn check(&self, vocabulary: &Vocabulary) -> Result<()> {

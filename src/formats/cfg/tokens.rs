@@ -27,8 +27,11 @@ impl TokenSet {
         }
         let mut listed = self.ranges.clone();
         for name in &self.names {
-            let missing = || Error::grammar(format!("the vocabulary has no token `{name}`"));
-            listed.push(find(vocabulary, name).map(|id| id..=id).ok_or_else(missing)?);
+            let ids = find(vocabulary, name);
+            if ids.is_empty() {
+                return Err(Error::grammar(format!("the vocabulary has no token `{name}`")));
+            }
+            listed.extend(ids.into_iter().map(|id| id..=id));
         }
         if self.is_complement {
             listed.extend(vocabulary.stop_tokens().iter().map(|&id| id..=id));
@@ -36,7 +39,7 @@ impl TokenSet {
         // The gaps between the gaps are the listed ranges, sorted and merged.
         let unlisted = gaps(listed, size);
         let ranges = if self.is_complement { unlisted } else { gaps(unlisted, size) };
-        if ranges.is_empty() {
+        if !ranges.iter().cloned().flatten().any(|id| vocabulary.has_token(id)) {
             return Err(Error::grammar("a set of tokens holds no token of the vocabulary"));
         }
         Ok(ranges.into())
@@ -66,10 +69,15 @@ impl Tokens {
     }
 }
 
-fn find(vocabulary: &Vocabulary, name: &str) -> Option<TokenId> {
-    let special = vocabulary.special_tokens().iter().find(|(_, special)| special == name);
-    let is_spelt = |&id: &TokenId| vocabulary.token_bytes(id) == name.as_bytes();
-    special.map(|&(id, _)| id).or_else(|| (0..vocabulary.size() as TokenId).rev().find(is_spelt))
+/// The special tokens with this name, or else the ordinary tokens with this text.
+fn find(vocabulary: &Vocabulary, name: &str) -> Vec<TokenId> {
+    let whole = |(id, length)| (length == name.len()).then_some(id);
+    let specials: Vec<_> =
+        vocabulary.special_names().starting(name.as_bytes()).filter_map(whole).collect();
+    if !specials.is_empty() {
+        return specials;
+    }
+    vocabulary.trie().prefixes(name.as_bytes()).filter_map(whole).collect()
 }
 
 /// The ids below `size` that none of `ranges` holds.

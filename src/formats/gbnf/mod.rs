@@ -6,11 +6,11 @@ mod macros;
 mod options;
 
 use hashbrown::HashMap;
-use regex_syntax::hir::ClassUnicodeRange;
 use smallvec::SmallVec;
 
 use self::options::Options;
 use super::cfg::{Cfg, Expr, Reader, WORK_PER_ITEM, clean};
+use super::regex::{negate, scalar_range};
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, RuleId};
 use crate::limits::recurse;
@@ -199,16 +199,10 @@ impl<'a> Parser<'a, '_> {
             let is_range = !self.reader.rest().starts_with("-]") && self.reader.eat("-");
             let high = if is_range { self.reader.code_point(is_escapable)? } else { low };
             self.reader.ordered(low, high, range_start)?;
-            // Surrogates are no characters, so a range ends at the nearest ones that are.
-            let low = char::from_u32(low).unwrap_or('\u{E000}');
-            let high = char::from_u32(high).unwrap_or('\u{D7FF}');
-            ranges.extend((low <= high).then(|| ClassUnicodeRange::new(low, high)));
+            ranges.extend(scalar_range(low, high));
         }
-        let mut set = CharSet::new(ranges);
-        if is_negated {
-            set.negate();
-        }
-        Ok(Pattern::class(set))
+        let set = CharSet::new(ranges);
+        Ok(Pattern::class(if is_negated { negate(set) } else { set }))
     }
 
     /// A dot is part of a name only between other characters; elsewhere it is the wildcard.

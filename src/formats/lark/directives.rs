@@ -9,7 +9,7 @@ use super::{Definition, Options, Term, common};
 use crate::error::Result;
 use crate::formats::cfg::{Expr, substrings};
 use crate::formats::regex::{self, Flags};
-use crate::formats::{JsonOptions, Whitespace};
+use crate::formats::{JsonOptions, Whitespace, json_schema};
 
 /// What `%llguidance` and `%grammar_options` set.
 #[derive(Deserialize)]
@@ -160,8 +160,7 @@ impl<'a> Parser<'a, '_> {
             let guidance = self.json::<GuidedSchema>()?.guidance;
             options.whitespace = guidance.map(Guidance::whitespace).unwrap_or_default();
         }
-        let rule = crate::formats::Source::JsonSchema(text.to_owned(), options)
-            .lower(self.builder)
+        let rule = json_schema::lower(text, &options, self.builder)
             .map_err(|error| self.reader.relocate(error, start))?;
         Ok(*self.schemas.entry(text).or_insert(self.cfg.call(rule)))
     }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::formats::cfg::{Cfg, Expr, Reader, shortest};
 use crate::grammar::{Builder, Capture, Marker};
 use crate::limits::recurse;
-use crate::regex::Pattern;
+use crate::regex::{Pattern, UNBOUNDED};
 
 const START: &str = "start";
 
@@ -62,11 +62,9 @@ impl<'a> Lowering<'a> {
     fn define_all(&mut self) -> Result<()> {
         let ignored = self.each(&self.syntax.ignored, Self::terminal)?;
         let ignored = self.cfg.choice(ignored);
-        self.skip = if self.syntax.ignores_once {
-            self.cfg.optional(ignored)
-        } else {
-            self.cfg.star(ignored)
-        };
+        let skip =
+            self.cfg.repeat(ignored, 0, if self.syntax.ignores_once { 1 } else { UNBOUNDED });
+        self.skip = self.cfg.shared(skip);
         for (index, definition) in self.syntax.definitions.iter().enumerate() {
             let meaning = self.meaning(index, self.offset(definition.body))?;
             if !is_terminal(definition.name) {
@@ -196,6 +194,7 @@ impl<'a> Lowering<'a> {
             Meaning::Unvisited => {
                 self.meanings[index] = Meaning::Visiting;
                 let text = self.terminal(body)?;
+                let text = self.cfg.shared(text);
                 self.meanings[index] = Meaning::Known(text);
                 Ok(text)
             }

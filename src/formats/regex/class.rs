@@ -71,14 +71,14 @@ pub(super) fn set_of(ranges: impl IntoIterator<Item = (char, char)>) -> CharSet 
 }
 
 /// `CharSet::negate` misreads the surrogates between two ranges as a gap; this does not.
-pub(super) fn negate(set: CharSet) -> CharSet {
+pub(crate) fn negate(set: CharSet) -> CharSet {
     let mut others = set_of([('\0', char::MAX)]);
     others.difference(&set);
     others
 }
 
 /// The characters among the code points from `first` to `last`.
-fn scalar_range(first: u32, last: u32) -> Option<ClassUnicodeRange> {
+pub(crate) fn scalar_range(first: u32, last: u32) -> Option<ClassUnicodeRange> {
     let first = char::from_u32(first).unwrap_or(AFTER_SURROGATES);
     let last = char::from_u32(last).unwrap_or(BEFORE_SURROGATES);
     (first <= last).then(|| ClassUnicodeRange::new(first, last))

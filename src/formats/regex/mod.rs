@@ -14,6 +14,7 @@ mod parser;
 pub(super) mod tests;
 mod tree;
 
+pub(crate) use self::class::{negate, scalar_range};
 use self::lowering::Ends;
 use self::parser::{Dialect, Fault, Reading};
 use super::cfg::Cfg;
