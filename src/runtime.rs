@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::Result;
 use crate::formats::Grammar;
 use crate::grammar::Form;
 use crate::limits::{Fuel, Limit};
-use crate::mask::{Collector, Index, Mask};
+use crate::mask::{Collector, Index, Mask, Prices};
 use crate::parser::{Chart, Context, StateId};
 
 /// A mask's place in its runtime.
@@ -35,6 +36,8 @@ pub(crate) struct Tables {
     masks: Vec<Option<MaskId>>,
     /// The mask of a first token that drops its leading space.
     first_mask: Option<MaskId>,
+    /// By state, and whether a leading space is dropped.
+    prices: HashMap<(StateId, bool), Arc<Prices>>,
     mask_bytes: usize,
     /// How large the compiler's cache takes these tables to be.
     pub(crate) allowance: usize,
@@ -73,6 +76,7 @@ impl Runtime {
             chart,
             masks: Vec::new(),
             first_mask: None,
+            prices: HashMap::new(),
             mask_bytes: 0,
             allowance: Tables::FIRST_ALLOWANCE,
         };
@@ -118,6 +122,23 @@ impl Runtime {
         Ok(id)
     }
 
+    /// What each token leaves to be written after `state`.
+    pub(crate) fn prices_of(
+        &self,
+        tables: &mut MutexGuard<'_, Tables>,
+        state: StateId,
+        drops_space: bool,
+    ) -> Result<Arc<Prices>> {
+        if let Some(known) = tables.prices.get(&(state, drops_space)) {
+            return Ok(Arc::clone(known));
+        }
+        let prices =
+            Arc::new(Prices::new(&self.index, tables, &mut self.context(), state, drops_space)?);
+        tables.mask_bytes += 48 + prices.memory_usage();
+        tables.prices.insert((state, drops_space), Arc::clone(&prices));
+        Ok(prices)
+    }
+
     /// Asks its matchers to move to a new runtime.
     pub(crate) fn retire(&self) {
         self.is_retired.store(true, Ordering::Relaxed);
@@ -131,6 +152,5 @@ impl Runtime {
 
 #[inline]
 fn context(index: &Index) -> Context<'_> {
-    let fuel = Fuel::new(&index.limits, Limit::StepWork);
-    Context { vocabulary: &index.vocabulary, lexer: &index.lexer, fuel, row_work: 0 }
+    Context::new(&index.vocabulary, &index.lexer, Fuel::new(&index.limits, Limit::StepWork))
 }

@@ -65,6 +65,8 @@ pub(crate) struct Collector<'a, 'b, 'c, T> {
     mask: Mask,
     visits: SmallSet<Visit>,
     is_doubtful: bool,
+    /// Whether to leave out the tokens that stay inside the lexeme that they start in.
+    skips_inside: bool,
 }
 
 impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
@@ -76,21 +78,46 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         frontier: Frontier,
         threads: &[Thread],
     ) -> Result<Mask> {
+        Self::new(index, tables, context).collect(frontier, threads)
+    }
+
+    /// The allowed tokens that a lexer state alone cannot tell the effect of, in order.
+    pub(super) fn crossing_tokens(
+        index: &'c Index,
+        tables: &'a mut MutexGuard<'b, T>,
+        context: &'a mut Context<'c>,
+        root: Frontier,
+        threads: &[Thread],
+    ) -> Result<Vec<TokenId>> {
+        let collector =
+            Self { is_doubtful: true, skips_inside: true, ..Self::new(index, tables, context) };
+        Ok(collector.collect(root, threads)?.doubtful)
+    }
+
+    fn new(
+        index: &'c Index,
+        tables: &'a mut MutexGuard<'b, T>,
+        context: &'a mut Context<'c>,
+    ) -> Self {
         let (sets, mask, visits) = Default::default();
-        let mut collector = Self { index, tables, context, sets, mask, visits, is_doubtful: false };
-        if frontier == index.root || frontier == index.first_root {
-            collector.add_whole_tokens(threads);
+        Self { index, tables, context, sets, mask, visits, is_doubtful: false, skips_inside: false }
+    }
+
+    fn collect(mut self, frontier: Frontier, threads: &[Thread]) -> Result<Mask> {
+        if frontier == self.index.root || frontier == self.index.first_root {
+            self.add_whole_tokens(threads);
             // A first token that is one space has no text left.
-            collector.add_ending(frontier);
+            self.add_ending(frontier);
         }
-        collector.add_threads(frontier, threads)?;
+        self.add_threads(frontier, threads)?;
+        self.skips_inside = false;
         for place in 0.. {
-            let Some((frontier, row, is_doubtful)) = collector.visits.get(place) else { break };
-            collector.is_doubtful = is_doubtful;
-            let threads = Threads::from_slice(collector.chart().row_threads(row));
-            collector.add_threads(frontier, &threads)?;
+            let Some((frontier, row, is_doubtful)) = self.visits.get(place) else { break };
+            self.is_doubtful = is_doubtful;
+            let threads = Threads::from_slice(self.chart().row_threads(row));
+            self.add_threads(frontier, &threads)?;
         }
-        Ok(collector.finish())
+        Ok(self.finish())
     }
 
     fn finish(self) -> Mask {
@@ -116,7 +143,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
 
     fn add_set(&mut self, set: SetId) {
         if self.is_doubtful {
-            self.index.token_set(set).for_each(|token| self.mask.doubtful.push(token));
+            self.mask.doubtful.extend(self.index.token_set(set).iter());
         } else {
             self.sets.insert(set);
         }
@@ -176,7 +203,9 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
             .known_summary(frontier, expr)
             .unwrap_or_else(|| MutexGuard::unlocked(self.tables, || index.summary(frontier, expr)));
         self.context.fuel.charge(cost)?;
-        inside.into_iter().flatten().for_each(|set| self.add_set(set));
+        if !self.skips_inside {
+            inside.into_iter().flatten().for_each(|set| self.add_set(set));
+        }
         Ok(exits)
     }
 
@@ -266,24 +295,29 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         let (index, chart) = (self.index, self.tables.as_mut());
         let mut closings = SmallVec::new();
         let mut waiting: SmallVec<[_; 8]> = SmallVec::new();
-        waiting.extend(index.has_quote_below(frontier).then_some((frontier, expr, watch)));
+        let is_wanted = |frontier| self.skips_inside || index.has_quote_below(frontier);
+        let mut watched = Vec::new();
+        waiting.extend(is_wanted(frontier).then_some((frontier, expr, watch)));
         while let Some((frontier, expr, watch)) = waiting.pop() {
             self.context.fuel.charge(4)?;
             for byte in chart.watched_bytes(edge, watch) {
                 let Some(child) = index.child(frontier, byte) else { continue };
-                if byte != b'"' && !index.has_quote_below(child) {
+                if byte != b'"' && !is_wanted(child) {
                     continue;
                 }
                 let next = index.lexer.moves(expr, byte).next(byte);
                 match (next != Expr::NOTHING).then(|| chart.watch_byte(edge, watch, byte)) {
                     Some(Watched::Excluded) => closings.push(child),
-                    Some(Watched::Still(watch)) if index.has_quote_below(child) => {
-                        waiting.push((child, next, watch))
+                    Some(Watched::Still(watch)) if is_wanted(child) => {
+                        waiting.push((child, next, watch));
+                        watched.extend(self.skips_inside.then_some(child));
                     }
                     _ => {}
                 }
             }
         }
+        // How these end depends on the excluded values, and not on the lexeme alone.
+        watched.into_iter().for_each(|frontier| self.add_ending(frontier));
         Ok(closings)
     }
 }

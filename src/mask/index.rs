@@ -1,19 +1,20 @@
 //! What all the grammars of one compiler share. It only grows; when it is too large, the compiler
 //! starts a new one, and this one goes when its last matcher has moved over.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 
 use super::frontier::{Frontier, NodeSet};
+use super::prices::Grades;
 use super::summary::Summaries;
 use super::token_set::{SetId, TokenSet};
 use crate::grammar::TokenRanges;
 use crate::interner::Interner;
 use crate::limits::Limits;
-use crate::regex::Lexer;
+use crate::regex::{Expr, Lexer};
 use crate::vocabulary::Vocabulary;
 use crate::vocabulary::trie::Trie;
 
@@ -28,6 +29,7 @@ pub(crate) struct Index {
     pub(super) token_sets: Interner<TokenSet>,
     pub(super) node_sets: Interner<NodeSet>,
     pub(super) summaries: Summaries,
+    pub(super) grades: RwLock<HashMap<(Frontier, Expr), Arc<Grades>>>,
     pub(super) differences: RwLock<HashMap<(Frontier, Frontier), Frontier>>,
     pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
     /// The mask of every token in the trie.
@@ -48,6 +50,7 @@ impl Index {
             token_sets: Interner::default(),
             node_sets: Interner::default(),
             summaries: Summaries::new(limits),
+            grades: RwLock::default(),
             differences: RwLock::default(),
             range_sets: RwLock::default(),
             text_tokens: OnceLock::new(),

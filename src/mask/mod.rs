@@ -7,6 +7,7 @@
 mod collect;
 mod frontier;
 mod index;
+mod prices;
 mod summary;
 mod token_set;
 mod walk;
@@ -14,4 +15,5 @@ mod walk;
 pub(crate) use collect::{Collector, Mask};
 pub(crate) use frontier::Frontier;
 pub(crate) use index::Index;
+pub(crate) use prices::Prices;
 pub(crate) use token_set::set_bit;

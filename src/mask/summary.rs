@@ -73,7 +73,8 @@ impl Index {
         let near = if frontier == self.root { self.clamped(expr, false) } else { expr };
         let short = (near != expr).then(|| self.summary(Frontier::node(short_root), near));
         let nodes = if short.is_some() { &[long_root] } else { self.nodes(&frontier) };
-        let Some(Walk { inside, mut exits, cost }) = Walk::run(self, nodes, expr) else {
+        let Some(Walk { inside, mut exits, cost, .. }) = Walk::run::<false>(self, nodes, expr)
+        else {
             return Summary { key, inside: [None; 2], exits: None, cost: usize::MAX };
         };
         let short_exits = short.and_then(|short| short.exits);

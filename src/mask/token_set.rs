@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Index;
 use crate::grammar::TokenRanges;
-use crate::vocabulary::TokenId;
+use crate::vocabulary::{TokenId, bytes_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SetId(u32);
@@ -36,16 +36,22 @@ impl TokenSet {
         }
     }
 
-    pub(super) fn for_each(&self, mut visit: impl FnMut(TokenId)) {
+    pub(super) fn contains(&self, token: TokenId) -> bool {
         match self {
-            Self::Listed(tokens) => tokens.iter().copied().for_each(visit),
-            Self::Dense(words) => {
-                for (first, &word) in (0..).step_by(32).zip(words) {
-                    crate::vocabulary::bytes_in(word.into())
-                        .for_each(|bit| visit(first + TokenId::from(bit)));
-                }
-            }
+            Self::Listed(tokens) => tokens.contains(&token),
+            Self::Dense(words) => words[token as usize / 32] >> (token % 32) & 1 == 1,
         }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = TokenId> {
+        let (tokens, words): (&[_], &[_]) = match self {
+            Self::Listed(tokens) => (tokens, &[]),
+            Self::Dense(words) => (&[], words),
+        };
+        let in_word = |(first, &word): (TokenId, &u32)| {
+            bytes_in(word.into()).map(move |bit| first + TokenId::from(bit))
+        };
+        tokens.iter().copied().chain((0..).step_by(32).zip(words).flat_map(in_word))
     }
 }
 

@@ -2,8 +2,10 @@
 //! lane of the lexer, so a string's 128,000 tokens cost a visit to the few that hold an escape.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
 
 use super::Index;
 use crate::limits::recurse;
@@ -21,6 +23,8 @@ const NODES_PER_UNIT: usize = 16;
 pub(super) struct Walk {
     /// Ranks of the trie's sorted tokens.
     pub(super) inside: Vec<Range<u32>>,
+    /// In a graded walk, those ranks instead by the shortest ending that they leave the lexeme.
+    pub(super) graded: IndexMap<Option<Arc<[u8]>>, Vec<Range<u32>>, DefaultHashBuilder>,
     pub(super) exits: Vec<NodeId>,
     pub(super) cost: usize,
 }
@@ -31,6 +35,8 @@ struct Run {
     ascii: u128,
     leads: u64,
     chars: u32,
+    /// In a graded walk, all such texts leave one ending, at this place.
+    grade: usize,
 }
 
 impl Run {
@@ -49,9 +55,10 @@ struct Met<'a> {
     ascii: &'a Moves,
     high: Option<&'a Moves>,
     run: Option<Run>,
+    grade: usize,
 }
 
-struct Walker<'a> {
+struct Walker<'a, const GRADED: bool> {
     trie: &'a Trie,
     lexer: &'a Lexer,
     found: Walk,
@@ -67,8 +74,12 @@ struct Walker<'a> {
 struct GaveUp;
 
 impl Walk {
-    pub(super) fn run(index: &Index, nodes: &[NodeId], expr: Expr) -> Option<Self> {
-        let mut walker = Walker {
+    pub(super) fn run<const GRADED: bool>(
+        index: &Index,
+        nodes: &[NodeId],
+        expr: Expr,
+    ) -> Option<Self> {
+        let mut walker = Walker::<GRADED> {
             trie: index.trie(),
             lexer: &index.lexer,
             found: Self::default(),
@@ -86,7 +97,7 @@ impl Walk {
     }
 }
 
-impl<'a> Walker<'a> {
+impl<'a, const GRADED: bool> Walker<'a, GRADED> {
     #[inline]
     fn meet(&mut self, expr: Expr) -> Result<usize, GaveUp> {
         match self.recent[expr.number() as usize % 64] {
@@ -99,10 +110,20 @@ impl<'a> Walker<'a> {
         let place = *self.places.entry(expr).or_insert(self.met.len());
         if place == self.met.len() {
             let ascii = self.moves(expr, 0)?;
-            self.met.push(Met { expr, ascii, high: None, run: None });
+            let grade = if GRADED { self.grade(expr) } else { 0 };
+            self.met.push(Met { expr, ascii, high: None, run: None, grade });
         }
         self.recent[expr.number() as usize % 64] = (expr, place);
         Ok(place)
+    }
+
+    fn grade(&mut self, expr: Expr) -> usize {
+        let ending = self.lexer.shortest_ending(expr);
+        self.found.cost += ending.cost;
+        let entry = self.found.graded.entry(ending.text);
+        let grade = entry.index();
+        entry.or_default();
+        grade
     }
 
     /// Charges for a state as if it were new.
@@ -115,7 +136,7 @@ impl<'a> Walker<'a> {
 
     /// Follows the widest lane from a state for as long as it stays about as wide.
     fn run_from(&mut self, mut expr: Expr) -> Result<Run, GaveUp> {
-        let mut run = Run { ascii: u128::MAX, leads: u64::MAX, chars: 0 };
+        let mut run = Run { ascii: u128::MAX, leads: u64::MAX, ..Run::default() };
         while run.chars < LONGEST_RUN {
             self.moves(expr, 0)?;
             let Some(lane) = self.lexer.widest_lane(expr).filter(|lane| lane.next != Expr::EMPTY)
@@ -123,11 +144,16 @@ impl<'a> Walker<'a> {
                 break;
             };
             let ascii = run.ascii & lane.ascii;
-            if run.chars > 0 && 2 * ascii.count_ones() <= run.ascii.count_ones() {
+            let grade =
+                if GRADED { self.meet(lane.next).map(|state| self.met[state].grade)? } else { 0 };
+            if run.chars > 0
+                && (2 * ascii.count_ones() <= run.ascii.count_ones() || grade != run.grade)
+            {
                 break;
             }
             run = Run {
                 ascii,
+                grade,
                 leads: run.leads & lane.leads,
                 chars: if lane.next == expr { u32::MAX } else { run.chars + 1 },
             };
@@ -137,11 +163,12 @@ impl<'a> Walker<'a> {
     }
 
     #[inline]
-    fn take(&mut self, ranks: Range<u32>) {
-        match self.found.inside.last_mut() {
+    fn take(&mut self, ranks: Range<u32>, grade: usize) {
+        let taken = if GRADED { &mut self.found.graded[grade] } else { &mut self.found.inside };
+        match taken.last_mut() {
             Some(last) if last.end == ranks.start => last.end = ranks.end,
             _ if ranks.is_empty() => {}
-            _ => self.found.inside.push(ranks),
+            _ => taken.push(ranks),
         }
     }
 
@@ -164,7 +191,7 @@ impl<'a> Walker<'a> {
             }
         };
         if run.covers(below) {
-            self.take(node.own_ranks().end..below.end_rank);
+            self.take(node.own_ranks().end..below.end_rank, run.grade);
             Ok(true)
         } else if depth % 32 == 31 {
             recurse(|| self.visit_children(id, state, depth + 1))
@@ -209,7 +236,9 @@ impl<'a> Walker<'a> {
             Expr::UNDECIDED => return Err(GaveUp),
             Expr::EMPTY => false,
             next => {
-                self.take(node.own_ranks());
+                let grade =
+                    if GRADED { self.meet(next).map(|state| self.met[state].grade)? } else { 0 };
+                self.take(node.own_ranks(), grade);
                 node.children().is_empty() || {
                     let state = self.meet(next)?;
                     self.descend(id, state, depth)?

@@ -1,5 +1,6 @@
 //! One sequence's place in its grammar.
 
+mod budget;
 mod lookahead;
 mod stepper;
 
@@ -37,6 +38,7 @@ pub struct Matcher {
     runtime: Arc<Runtime>,
     stop_tokens: SmallVec<[TokenId; 4]>,
     drops_leading_space: bool,
+    max_tokens: Option<usize>,
     now: Position,
     /// The mask for `now`, where it is known.
     mask: Option<MaskId>,
@@ -60,10 +62,11 @@ impl Matcher {
             options.stop_tokens.as_deref().unwrap_or(vocabulary.stop_tokens()),
         );
         stop_tokens.iter().try_for_each(|&token| check_token(vocabulary, token))?;
-        Ok(Self {
+        let mut matcher = Self {
             stop_tokens,
+            max_tokens: options.max_tokens,
             drops_leading_space: vocabulary.drops_leading_space() && !options.keep_leading_space,
-            now: Position { state: runtime.start, is_stopped: false, output_len: 0, held: 0 },
+            now: Position::start(&runtime),
             mask: None,
             tokens: Vec::new(),
             past: Vec::new(),
@@ -72,7 +75,17 @@ impl Matcher {
             error: None,
             compiler,
             runtime,
-        })
+        };
+        matcher.set_budget()?;
+        Ok(matcher)
+    }
+
+    fn set_budget(&mut self) -> Result<()> {
+        if let Some(max_tokens) = self.max_tokens {
+            self.now =
+                self.with_stepper(|stepper, start| stepper.with_budget(start, max_tokens))?;
+        }
+        Ok(())
     }
 
     /// Runs a call that may hit a limit, which then fails this matcher for good.
@@ -122,7 +135,10 @@ impl Matcher {
         if mask.takes_tokens || !mask.doubtful.is_empty() {
             self.settle_doubts(id, row)?;
         }
-        Ok(())
+        match self.now.budget {
+            Some(budget) => self.with_stepper(|stepper, now| stepper.restrict(now, budget, row)),
+            None => Ok(()),
+        }
     }
 
     fn find_mask(&mut self) -> Result<MaskId> {
@@ -210,7 +226,8 @@ impl Matcher {
         let tokens = self.tokens.clone();
         self.runtime = self.compiler.renewed(&self.runtime.grammar, &self.runtime.form)?;
         self.go_back_to(0);
-        self.now.state = self.runtime.start;
+        self.now = Position::start(&self.runtime);
+        self.set_budget()?;
         for &token in &tokens {
             let is_accepted = self.advance(token)?;
             debug_assert!(is_accepted, "caches never change an answer");
@@ -285,7 +302,7 @@ impl Matcher {
 
     /// Whether the budget has removed a token that would have continued the value being written.
     pub fn was_cut_short(&self) -> bool {
-        false
+        self.now.budget.is_some_and(|budget| budget.was_cut_short)
     }
 
     /// Whether the next [`fill_bitmask`](Self::fill_bitmask) only has to copy.

@@ -2,6 +2,7 @@
 
 use parking_lot::MutexGuard;
 
+use super::budget::Budget;
 use crate::error::Result;
 use crate::limits::Limit;
 use crate::parser::StateId;
@@ -21,6 +22,7 @@ pub(super) struct Position {
     pub(super) output_len: usize,
     /// The bytes of the chart that the tokens so far are reckoned to keep alive.
     pub(super) held: usize,
+    pub(super) budget: Option<Budget>,
 }
 
 /// Works out positions without moving the matcher.
@@ -31,6 +33,12 @@ pub(super) struct Stepper<'a, 'b> {
     /// Holds the output of the position last returned.
     pub(super) output: &'b mut Vec<u8>,
     pub(super) drops_space: bool,
+}
+
+impl Position {
+    pub(super) fn start(runtime: &Runtime) -> Self {
+        Self { state: runtime.start, is_stopped: false, output_len: 0, held: 0, budget: None }
+    }
 }
 
 impl Stepper<'_, '_> {
@@ -46,10 +54,7 @@ impl Stepper<'_, '_> {
         if self.drops_space && context.vocabulary.never_first().contains(&token) {
             return Ok(None);
         }
-        let text =
-            Some(context.vocabulary.token_bytes(token)).filter(|text| !text.is_empty() && !is_stop);
-        let text =
-            text.map(|text| text.strip_prefix(b" ").filter(|_| self.drops_space).unwrap_or(text));
+        let text = context.vocabulary.text_of(token, self.drops_space).filter(|_| !is_stop);
         let state =
             self.tables.chart.after_token(from.state, token, text, self.output, &mut context)?;
         let Some(state) = state.filter(|state| !is_stop || state.can_stop()) else {
@@ -60,6 +65,11 @@ impl Stepper<'_, '_> {
         if is_stop {
             self.output.truncate(from.output_len);
         }
-        Ok(Some(Position { state, is_stopped: is_stop, output_len: self.output.len(), held }))
+        let next =
+            Position { state, is_stopped: is_stop, output_len: self.output.len(), held, ..from };
+        match from.budget {
+            Some(budget) if !is_stop => self.spend(from, budget, token, next),
+            _ => Ok(Some(next)),
+        }
     }
 }

@@ -7,6 +7,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
+use super::finish::Finishes;
 use super::row::Rows;
 use super::slices::Slices;
 use super::thread::{EdgeId, NodeId, Origin, Point, Target, Thread};
@@ -26,6 +27,17 @@ pub(crate) struct Context<'a> {
     pub(crate) fuel: Fuel,
     /// The part of the fuel that went into rows, which a sequence keeps alive.
     pub(crate) row_work: usize,
+    /// Whether to step as a mask does, without reading the output.
+    pub(super) is_blind: bool,
+    /// Whether such a step has gone on from an uncertain row.
+    pub(super) has_guessed: bool,
+}
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub(crate) fn new(vocabulary: &'a Vocabulary, lexer: &'a Lexer, fuel: Fuel) -> Self {
+        Self { vocabulary, lexer, fuel, row_work: 0, is_blind: false, has_guessed: false }
+    }
 }
 
 /// It only grows; a grammar whose chart is too large gets a new one.
@@ -41,6 +53,7 @@ pub(crate) struct Chart {
     pub(super) texts: IndexSet<Box<[u8]>, DefaultHashBuilder>,
     pub(super) rows: Rows,
     pub(super) states: Slices<Thread>,
+    pub(crate) finishes: Finishes,
     /// An estimate of the bytes held outside the tables.
     pub(super) loose_bytes: usize,
 }
@@ -67,7 +80,7 @@ impl Expansion {
 
 pub(super) struct Edge {
     pub(super) matches: Match,
-    from: NodeId,
+    pub(super) from: NodeId,
     pub(super) label: Label,
     reads: bool,
     is_last: bool,
@@ -97,6 +110,7 @@ impl Chart {
             texts: IndexSet::default(),
             rows: Rows::new(),
             states: Slices::with_capacity(32),
+            finishes: Finishes::default(),
             loose_bytes: 0,
         }
     }
@@ -108,6 +122,7 @@ impl Chart {
             + self.after_words.allocation_size()
             + self.rows.memory_usage()
             + self.states.memory_usage()
+            + self.finishes.memory_usage()
             + self.loose_bytes
     }
 
@@ -134,6 +149,12 @@ impl Chart {
             known.push(NodeId(self.nodes.len() as u32 - 1));
         }
         known[state as usize]
+    }
+
+    /// The table of a node's rule, and the node's state in it.
+    pub(super) fn rule_state(&mut self, node: NodeId) -> (&mut dyn States, u32) {
+        let Node { rule, state, .. } = self.nodes[node.0 as usize];
+        (&mut *self.rules[rule as usize].0, state)
     }
 
     #[inline]

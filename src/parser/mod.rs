@@ -5,6 +5,7 @@
 //! Whatever is looked up charges what it cost to make, so limits do not depend on what is cached.
 
 mod chart;
+mod finish;
 mod guard;
 mod origins;
 mod row;
@@ -12,10 +13,13 @@ mod slices;
 mod small_set;
 mod step;
 mod thread;
+mod ways;
 
 pub(crate) use chart::{Chart, Context};
+pub(crate) use finish::Finish;
 pub(crate) use guard::Watched;
 pub(crate) use row::{Points, RowId};
 pub(crate) use small_set::SmallSet;
 pub(crate) use step::{Parse, StateId};
 pub(crate) use thread::{EdgeId, Origin, Point, Thread, Threads, Watch};
+pub(crate) use ways::Way;

@@ -50,6 +50,12 @@ impl Origins {
             .map(move |(_, point)| Point { origin: point.origin.based_on(first), ..*point })
     }
 
+    pub(super) fn share_group(&self, a: Origin, b: Origin) -> bool {
+        let group =
+            |origin: Origin| origin.0.checked_sub(1).map(|place| self.members[place as usize].0);
+        group(a) == group(b)
+    }
+
     /// The origin of each of `callees`, given where they return to.
     pub(super) fn intern(
         &mut self,

@@ -9,7 +9,7 @@ use crate::regex::Expr;
 use crate::vocabulary::{TokenId, bytes_in};
 
 /// What the output holds for a special token. UTF-8 never uses it.
-const SPECIAL_BYTE: u8 = 0xFF;
+pub(super) const SPECIAL_BYTE: u8 = 0xFF;
 
 /// A parse between two tokens: an interned list of threads, and whether the output may end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +106,20 @@ impl Chart {
         Ok((!parse.is_dead()).then(|| self.intern(&parse)))
     }
 
+    /// A state like that after a token, for any output, and whether the output could matter.
+    pub(crate) fn after_unread_token(
+        &mut self,
+        state: StateId,
+        token: TokenId,
+        text: Option<&[u8]>,
+        context: &mut Context<'_>,
+    ) -> Result<(Option<StateId>, bool)> {
+        (context.is_blind, context.has_guessed) = (true, false);
+        let next = self.after_token(state, token, text, &mut Vec::new(), context);
+        context.is_blind = false;
+        Ok((next?, context.has_guessed))
+    }
+
     /// Moves `parse` over the last byte of `output`.
     pub(crate) fn step(
         &mut self,
@@ -182,7 +196,7 @@ impl Chart {
                         ended.extend(self.after_word(
                             (*edge, *origin),
                             word,
-                            Some(output),
+                            (!context.is_blind).then_some(output),
                             context,
                         )?);
                     }
@@ -203,7 +217,8 @@ impl Chart {
         context: &mut Context<'_>,
     ) -> Result<()> {
         if !ended.is_empty() {
-            let row = self.row_after(ended, Some(output), context)?;
+            let row = self.row_after(ended, (!context.is_blind).then_some(output), context)?;
+            context.has_guessed |= self.row(row).is_uncertain;
             ended.clear();
             parse.can_stop |= self.row(row).accepts;
             let may_repeat = !parse.threads.is_empty();

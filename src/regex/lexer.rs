@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use smallvec::SmallVec;
 
 use super::expr::{Expr, Facts, Kind, Unit};
+use super::liveness::Ending;
 use super::moves::Moves;
 use super::pattern::{Operator, Pattern, UNBOUNDED};
 use super::spans::{Span, Spans};
@@ -31,6 +32,7 @@ pub(super) struct Node {
 pub(crate) struct Lexer {
     nodes: Interner<Node>,
     by_pattern: RwLock<HashMap<Pattern, Expr>>,
+    pub(super) endings: RwLock<HashMap<Expr, Ending>>,
     bytes: AtomicUsize,
     pub(super) alphabet: Alphabet,
     /// The most that one derivative, or one search for a match, may cost.
@@ -42,6 +44,7 @@ impl Lexer {
         let lexer = Self {
             nodes: Interner::default(),
             by_pattern: RwLock::default(),
+            endings: RwLock::default(),
             bytes: AtomicUsize::new(0),
             alphabet,
             work_bound: limits.step_work,

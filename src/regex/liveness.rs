@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hashbrown::HashSet;
@@ -50,6 +51,17 @@ impl Verdict {
             [None, Some(Liveness::Dead), Some(Liveness::Undecided), Some(Liveness::Live)];
         Some(Self { liveness: liveness[packed as usize & 3]?, work: packed >> 2 })
     }
+}
+
+/// An ending that needs more characters is not looked for.
+const LONGEST_ENDING: u32 = 1 << 14;
+
+/// A way to end a lexeme, and what it is charged.
+#[derive(Clone)]
+pub(crate) struct Ending {
+    /// `None` if it is too long to find.
+    pub(crate) text: Option<Arc<[u8]>>,
+    pub(crate) cost: usize,
 }
 
 /// What a search found, and what it cost.
@@ -214,16 +226,34 @@ impl Lexer {
         Search { liveness: Liveness::Dead, text: String::new(), work }
     }
 
-    /// The bytes of a short way to end the lexeme, or `None` if none was found in time.
-    pub(crate) fn shortest_ending(&self, mut expr: Expr) -> Option<Vec<u8>> {
+    /// A short way to end the lexeme.
+    pub(crate) fn shortest_ending(&self, expr: Expr) -> Ending {
+        if let Some(known) = self.endings.read().get(&expr) {
+            return known.clone();
+        }
+        let ending = self.find_ending(expr);
+        self.count_bytes(64 + ending.text.as_ref().map_or(0, |text| text.len()));
+        self.endings.write().insert(expr, ending.clone());
+        ending
+    }
+
+    fn find_ending(&self, mut expr: Expr) -> Ending {
         let mut bytes = Vec::new();
-        while self.is_inside_char(expr) {
-            let (byte, next) = self.moves(expr, 0x80).iter().next()?;
+        while self.is_inside_char(expr)
+            && let Some((byte, next)) =
+                self.moves(expr, 0x80).iter().min_by_key(|&(_, next)| self.facts(next).shortest)
+        {
             bytes.push(byte | 0x80);
             expr = next;
         }
+        if self.facts(expr).shortest > LONGEST_ENDING {
+            return Ending { text: None, cost: 1 };
+        }
         let search = self.search(expr, Universe::Writable, |state| self.accepts(state));
         bytes.extend(search.text.bytes());
-        (search.liveness == Liveness::Live).then_some(bytes)
+        Ending {
+            text: (search.liveness == Liveness::Live).then(|| bytes.into()),
+            cost: 1 + search.work as usize / 32,
+        }
     }
 }

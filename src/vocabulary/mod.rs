@@ -186,6 +186,16 @@ impl Vocabulary {
         self.0.encoder.as_deref()
     }
 
+    /// What a token adds to the output, if it is text.
+    #[inline]
+    pub(crate) fn text_of(&self, token: TokenId, drops_space: bool) -> Option<&[u8]> {
+        match self.token_bytes(token) {
+            [] => None,
+            [b' ', rest @ ..] if drops_space => Some(rest),
+            text => Some(text),
+        }
+    }
+
     /// Whether `token` is text or a special token, and not padding.
     pub(crate) fn has_token(&self, token: TokenId) -> bool {
         !self.token_bytes(token).is_empty() || self.special_name(token).is_some()

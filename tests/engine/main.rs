@@ -2,6 +2,7 @@
 
 mod batch;
 mod grammars;
+mod budget;
 mod matcher;
 mod random_grammars;
 mod reported;
