@@ -14,5 +14,7 @@ def schema_of(described: Any) -> dict[str, Any]:
 
     from pydantic import TypeAdapter
 
+    from maskwright._pydantic import TightSchema
+
     adapter = described if isinstance(described, TypeAdapter) else TypeAdapter(described)
-    return adapter.json_schema()
+    return adapter.json_schema(schema_generator=TightSchema)
