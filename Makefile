@@ -12,7 +12,7 @@ export PYO3_PYTHON := $(BIN)/python
 .PHONY: demo test lint format test-rust test-python test-install develop clean
 
 demo: develop
-	$(BIN)/python examples/demo.py examples/person.schema.json
+	$(BIN)/maskwright generate examples/person.schema.json - < examples/person.txt
 
 test: lint test-rust test-python
 

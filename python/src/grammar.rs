@@ -1,5 +1,6 @@
 //! `Grammar`.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use maskwright::{ExtraKeys, JsonOptions, Source};
@@ -107,6 +108,18 @@ impl Grammar {
         let defaults = JsonOptions { extra_keys: ExtraKeys::Forbid, ..JsonOptions::default() };
         let options = json_options(defaults, options, &limits)?;
         Self::check(tag.py(), Source::StructuralTag(json_text(tag, &limits)?, options), limits)
+    }
+
+    /// The name of the constructor that reads its `text`, such as "json_schema" or "regex".
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.0.source().kind()
+    }
+
+    /// What it was made from. Choices are given as a JSON array.
+    #[getter]
+    fn text(&self) -> Cow<'_, str> {
+        self.0.source().text()
     }
 
     /// The constraints that `on_unsupported="relax"` dropped.

@@ -11,6 +11,7 @@ mod regex;
 mod string_formats;
 pub(crate) mod structural_tag;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -42,6 +43,27 @@ pub enum Source {
 }
 
 impl Source {
+    /// The name of the [`Grammar`] constructor that reads its [text](Self::text).
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::JsonSchema(..) => "json_schema",
+            Self::Regex(_) => "regex",
+            Self::Choice(_) => "choice",
+            Self::Gbnf(_) => "gbnf",
+            Self::Lark(_) => "lark",
+            Self::StructuralTag(..) => "structural_tag",
+        }
+    }
+
+    /// Its text, without options. Choices are given as a JSON array.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::JsonSchema(text, _) | Self::StructuralTag(text, _) => text.into(),
+            Self::Regex(text) | Self::Gbnf(text) | Self::Lark(text) => text.into(),
+            Self::Choice(choices) => serde_json::json!(choices).to_string().into(),
+        }
+    }
+
     /// In bytes.
     pub(crate) fn size(&self) -> usize {
         match self {

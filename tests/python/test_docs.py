@@ -26,8 +26,8 @@ def test_masks_example(capsys):
     assert json.loads(capsys.readouterr().out) in ({"ok": True}, {"ok": False})
 
 
-def test_demo(monkeypatch, capsys):
+def test_logits_processor_example(monkeypatch, capsys):
     schema = ROOT / "examples/person.schema.json"
-    monkeypatch.setattr(sys, "argv", ["demo.py", str(schema)])
-    runpy.run_path(ROOT / "examples/demo.py")
+    monkeypatch.setattr(sys, "argv", ["logits_processor.py", str(schema)])
+    runpy.run_path(ROOT / "examples/logits_processor.py")
     jsonschema.validate(json.loads(capsys.readouterr().out), json.loads(schema.read_bytes()))

@@ -10,25 +10,14 @@ import re
 import jsonschema
 import pytest
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM, T5Config, T5ForConditionalGeneration
+from transformers import T5Config, T5ForConditionalGeneration
 
 import maskwright as mw
 from maskwright.integrations.transformers import LogitsProcessor
+from stand_ins import EOS, WIDTH, random_model
 from support import PERSON, mask_of
 
 PROMPTS = ["Describe a person.", "Hi", "Tell me about somebody who has two pets."]
-EOS = 2
-# Wider than the tokenizer, and not a multiple of 32.
-WIDTH = 49_152 + 41
-
-
-def random_model(seed):
-    torch.manual_seed(seed)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    config = LlamaConfig(
-        vocab_size=WIDTH, num_hidden_layers=1, eos_token_id=EOS, initializer_range=0.5, **sizes
-    )
-    return LlamaForCausalLM(config).eval()
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """A small model fills in a JSON Schema through `generate` of transformers.
 
-usage: python examples/demo.py SCHEMA_FILE
+usage: python examples/logits_processor.py SCHEMA_FILE
 """
 
 import sys

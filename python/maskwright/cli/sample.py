@@ -1,0 +1,78 @@
+"""`maskwright sample`."""
+
+import argparse
+import random
+import string
+
+from maskwright import CompiledGrammar, Compiler, Matcher, allocate_bitmask, allowed_tokens
+from maskwright.cli import inputs
+from maskwright.cli.output import Status, print_json
+
+SUMMARY = "Print random outputs that follow a grammar, with no model"
+EXAMPLES = """\
+  maskwright sample schema.json --count 100 --seed 1
+  maskwright sample models.py:Invoice --indent 2
+  maskwright sample --kind regex --inline '[A-Z]{3}-\\d{4}'
+"""
+
+# Uniform bytes would give noise. These weights give words, and containers with a few members.
+_LIKELY = {
+    **dict.fromkeys(string.punctuation + string.ascii_uppercase + "\n", 0.02),
+    **dict.fromkeys(string.digits + "[]{}", 0.1),
+    **dict.fromkeys(string.ascii_lowercase + ' ",', 0.3),
+    "\\": 0.002,
+}
+_WEIGHTS = [_LIKELY.get(chr(byte), 0.002) for byte in range(256)] + [0.1]
+# These move on in the grammar. A backslash or part of a character would only seem to.
+_WAYS_OUT = {*range(0x80), inputs.STOP_TOKEN} - {ord("\\")}
+_CHANCE_TO_MOVE_ON = 0.15
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("grammar", metavar="GRAMMAR", help=inputs.GRAMMAR_HELP)
+    positive = inputs.at_least(1)
+    parser.add_argument("-n", "--count", type=positive, default=5, help="(default: 5)")
+    parser.add_argument("--seed", type=int, help="for the same outputs each time")
+    parser.add_argument("--max-bytes", type=positive, default=4096, help="(default: 4096)")
+    inputs.add_grammar_options(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    grammar = inputs.load_grammar(args, for_writing=True)
+    compiled, rng = Compiler(inputs.byte_vocabulary()).compile(grammar), random.Random(args.seed)
+    try:
+        compiled.matcher(max_tokens=args.max_bytes + 1)
+    except ValueError as error:
+        raise ValueError(f"--max-bytes is too small (a token is a byte here): {error}") from None
+    for _ in range(args.count):
+        text = sample(compiled, rng, args.max_bytes)
+        if args.json:
+            print_json({"text": text})
+        else:
+            print(text)
+    return Status.SUCCESS
+
+
+def sample(compiled: CompiledGrammar, rng: random.Random, max_bytes: int) -> str:
+    """One output of a grammar that is compiled for the byte vocabulary."""
+    matcher = compiled.matcher(max_tokens=max_bytes + 1)
+    before: list[int] = []
+    while not matcher.is_stopped:
+        choices = allowed = _allowed(matcher)
+        # Nothing else would end a field like `[^;]+` soon.
+        if allowed == before and rng.random() < _CHANCE_TO_MOVE_ON:
+            choices = [token for token in allowed if _moves_on(matcher, token, allowed)] or allowed
+        matcher.accept(rng.choices(choices, [_WEIGHTS[token] for token in choices])[0])
+        before = allowed
+    return matcher.output.decode()
+
+
+def _allowed(matcher: Matcher) -> list[int]:
+    bitmask = allocate_bitmask(1, len(_WEIGHTS))
+    matcher.fill_bitmask(bitmask)
+    return allowed_tokens(bitmask)
+
+
+def _moves_on(matcher: Matcher, token: int, allowed: list[int]) -> bool:
+    after = matcher.fork()
+    return token in _WAYS_OUT and after.accept(token) and _allowed(after) != allowed
