@@ -41,6 +41,14 @@ impl Error {
         GrammarError { message: message.into(), place: Place::in_text(text, offset) }.into()
     }
 
+    /// Says what part of a grammar a fault lies in.
+    pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {
+        if let Self::Grammar(error) = &mut self {
+            error.message = format!("in {part}: {}", error.message);
+        }
+        self
+    }
+
     pub(crate) fn vocabulary(message: impl Into<Box<str>>) -> Self {
         Self::Vocabulary(message.into())
     }

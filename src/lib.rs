@@ -30,7 +30,10 @@ pub use batch::{
 };
 pub use compiler::{CompiledGrammar, Compiler};
 pub use error::{Error, GrammarError, LimitError, Place, Result};
-pub use formats::{ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, Whitespace};
+pub use formats::{
+    ExtraKeys, Grammar, JsonOptions, KeyOrder, OnUnsupported, Source, ToolChoice, ToolFormat,
+    ToolOptions, Whitespace,
+};
 pub use limits::{Limit, Limits};
 pub use matcher::{Matcher, MatcherOptions};
 #[cfg(feature = "loaders")]

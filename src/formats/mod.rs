@@ -6,10 +6,11 @@ mod choice;
 mod gbnf;
 mod json_schema;
 mod lark;
+mod markers;
 mod options;
 mod regex;
 mod string_formats;
-pub(crate) mod structural_tag;
+mod structural_tag;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 pub use options::{ExtraKeys, JsonOptions, KeyOrder, OnUnsupported, Whitespace};
 use serde::{Deserialize, Serialize};
+pub use structural_tag::{ToolChoice, ToolFormat, ToolOptions};
 
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, Form, RuleId};
@@ -40,6 +42,15 @@ pub enum Source {
     Lark(String),
     /// A structural tag, as JSON text, with the options for the schemas in it.
     StructuralTag(String, JsonOptions),
+    /// An OpenAI-style list of tools, as JSON text, with the options for their schemas.
+    Tools(String, ToolOptions, JsonOptions),
+    /// Free text up to the first `end`, and then an answer.
+    Reasoning {
+        /// The marker that ends the reasoning, such as `</think>`.
+        end: String,
+        /// What follows at once. It has no reasoning of its own.
+        answer: Box<Source>,
+    },
 }
 
 impl Source {
@@ -67,7 +78,9 @@ impl Source {
     /// In bytes.
     pub(crate) fn size(&self) -> usize {
         match self {
-            Self::JsonSchema(text, options) | Self::StructuralTag(text, options) => {
+            Self::JsonSchema(text, options)
+            | Self::StructuralTag(text, options)
+            | Self::Tools(text, _, options) => {
                 text.len()
                     + options
                         .resources
@@ -77,6 +90,7 @@ impl Source {
             }
             Self::Regex(text) | Self::Gbnf(text) | Self::Lark(text) => text.len(),
             Self::Choice(choices) => choices.iter().map(|choice| choice.len() + 1).sum(),
+            Self::Reasoning { end, answer } => end.len() + answer.size(),
         }
     }
 
@@ -91,7 +105,16 @@ impl Source {
             Self::Gbnf(text) => gbnf::lower(text, builder),
             Self::Lark(text) => lark::lower(text, builder),
 
-            Self::StructuralTag(..) => Err(Error::grammar("structural tags are not supported")),
+            Self::StructuralTag(text, options) => structural_tag::lower(text, options, builder),
+            Self::Tools(text, tools, options) => {
+                structural_tag::lower_tools(text, tools, options, builder)
+            }
+            Self::Reasoning { end, answer } => match **answer {
+                Self::Reasoning { .. } => {
+                    Err(Error::grammar("the grammar starts with reasoning already"))
+                }
+                _ => structural_tag::lower_reasoning(end, answer.lower(builder)?, builder),
+            },
         }
     }
 
@@ -156,8 +179,25 @@ impl Grammar {
 
     /// What a structural tag describes. Its schemas forbid keys that they do not declare.
     pub fn structural_tag(tag: &str) -> Result<Self> {
-        let options = JsonOptions { extra_keys: ExtraKeys::Forbid, ..JsonOptions::default() };
-        Self::new(Source::StructuralTag(tag.to_owned(), options), &Limits::default())
+        Self::new(
+            Source::StructuralTag(tag.to_owned(), JsonOptions::for_tools()),
+            &Limits::default(),
+        )
+    }
+
+    /// Calls of the tools in an OpenAI-style list. Their schemas forbid keys that they do not
+    /// declare.
+    pub fn tools(tools: &str, options: ToolOptions) -> Result<Self> {
+        Self::new(
+            Source::Tools(tools.to_owned(), options, JsonOptions::for_tools()),
+            &Limits::default(),
+        )
+    }
+
+    /// Free text up to the first `end`, and right after that this grammar.
+    pub fn after_reasoning(&self, end: &str) -> Result<Self> {
+        let answer = Box::new(self.source().clone());
+        Self::new(Source::Reasoning { end: end.to_owned(), answer }, &self.limits)
     }
 
     /// What the grammar was made from.

@@ -18,6 +18,13 @@ pub struct JsonOptions {
     pub resources: Vec<(String, String)>,
 }
 
+impl JsonOptions {
+    /// The defaults in structural tags and tool lists, which forbid keys that are not declared.
+    pub fn for_tools() -> Self {
+        Self { extra_keys: ExtraKeys::Forbid, ..Self::default() }
+    }
+}
+
 /// The order of an object's keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -125,6 +125,34 @@ impl<'a, S> Edges<'a, S> {
         Self { vocabulary, fuel, list: SmallVec::new(), accepts: false, is_uncertain: false }
     }
 
+    /// What `list` adds to edges with another type of state.
+    pub(crate) fn apart<T>(
+        &mut self,
+        list: impl FnOnce(&mut Edges<'_, T>) -> Result<()>,
+    ) -> Result<SmallVec<[Edge<T>; 4]>> {
+        let mut other = Edges::new(self.vocabulary, self.fuel);
+        list(&mut other)?;
+        self.accepts |= other.accepts;
+        self.is_uncertain |= other.is_uncertain;
+        Ok(other.list)
+    }
+
+    /// Adds edges that were listed [apart](Self::apart).
+    pub(crate) fn extend<T>(
+        &mut self,
+        list: SmallVec<[Edge<T>; 4]>,
+        mut convert: impl FnMut(T) -> S,
+    ) {
+        for Edge { symbol, label, reads, is_last, most_tokens } in list {
+            let symbol = match symbol {
+                Symbol::Lexeme(lexeme) => Symbol::Lexeme(lexeme),
+                Symbol::Call(start) => Symbol::Call(convert(start)),
+                Symbol::CallRule(rule) => Symbol::CallRule(rule),
+            };
+            self.list.push(Edge { symbol, label, reads, is_last, most_tokens });
+        }
+    }
+
     fn add(&mut self, symbol: Symbol<S>, label: Label) -> &mut Self {
         self.list.push(Edge { symbol, label, reads: false, is_last: false, most_tokens: None });
         self

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
-use super::rule::{Edge, Symbol};
 use super::{Capture, Choice, Edges, Rule, Step};
 use crate::error::Result;
 use crate::limits::Fuel;
@@ -60,17 +59,8 @@ impl<R: Rule> Table<R> {
 
 impl<R: Rule> States for Table<R> {
     fn edges(&mut self, state: u32, edges: &mut Edges<'_, u32>) -> Result<()> {
-        let mut typed = Edges::new(edges.vocabulary, edges.fuel);
-        self.rule.edges(&self.states[state as usize], &mut typed)?;
-        (edges.accepts, edges.is_uncertain) = (typed.accepts, typed.is_uncertain);
-        for Edge { symbol, label, reads, is_last, most_tokens } in typed.list {
-            let symbol = match symbol {
-                Symbol::Lexeme(lexeme) => Symbol::Lexeme(lexeme),
-                Symbol::Call(start) => Symbol::Call(self.number(start)),
-                Symbol::CallRule(rule) => Symbol::CallRule(rule),
-            };
-            edges.list.push(Edge { symbol, label, reads, is_last, most_tokens });
-        }
+        let listed = edges.apart(|typed| self.rule.edges(&self.states[state as usize], typed))?;
+        edges.extend(listed, |start| self.number(start));
         Ok(())
     }
 

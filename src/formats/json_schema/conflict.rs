@@ -4,6 +4,7 @@
 use hashbrown::HashSet;
 
 use super::document::Json;
+use super::plan::Narrowing;
 use super::read::{Assertion, Trial};
 use super::{Resources, attempt};
 use crate::error::Error;
@@ -32,8 +33,9 @@ impl<'a> Search<'a> {
         let mut ignored = self.ignored.clone();
         ignored.extend(assertions.iter().map(|assertion| assertion.value));
         let mut trial = Some(Trial { ignored, read: Vec::new() });
+        let Self { schema, resources, options, builder, .. } = self;
         let outcome =
-            attempt(self.schema, self.resources, self.options, &mut self.builder, &mut trial);
+            attempt(*schema, resources, options, &Narrowing::default(), builder, &mut trial);
         let is_empty = outcome.is_ok_and(|(plan, _)| plan.size(plan.root).is_none());
         if let Some(trial) = trial.filter(|_| is_empty) {
             (self.ignored, self.read) = (trial.ignored, trial.read);

@@ -39,10 +39,24 @@ impl Run {
         self.0.push(rule.into().map_or(Piece::Nothing, Piece::Rule));
     }
 
-    /// The literal that it starts with, which may be empty.
-    pub(super) fn lead(&self) -> &str {
-        if let Some(Piece::Text(text)) = self.0.first() { text } else { "" }
+    /// What it costs to copy.
+    pub(super) fn work(&self) -> usize {
+        let work = |piece: &Piece| if let Piece::Text(text) = piece { text.len() / 64 } else { 0 };
+        1 + self.0.len() + self.0.iter().map(work).sum::<usize>()
     }
+
+    pub(super) fn append(&mut self, other: Self) {
+        for piece in other.0 {
+            match piece {
+                Piece::Text(text) => self.push_text(&text),
+                piece => self.0.push(piece),
+            }
+        }
+    }
+}
+
+pub(super) fn matches_nothing() -> Error {
+    Error::grammar("the grammar matches nothing")
 }
 
 /// Makes rules. Each is `None` if it would match nothing.
@@ -61,7 +75,7 @@ impl<'a> Composer<'a> {
     pub(super) fn choice(&mut self, runs: impl IntoIterator<Item = Run>) -> Result<Option<RuleId>> {
         let mut branches = Vec::new();
         for run in runs {
-            self.builder.fuel.charge(1 + run.0.len())?;
+            self.builder.fuel.charge(run.work())?;
             branches.extend(self.branch(run));
         }
         Ok(match &*branches {
@@ -115,11 +129,6 @@ impl<'a> Composer<'a> {
             let items = cfg.sequence([item, others]);
             Ok(if may_be_empty { cfg.optional(items) } else { items })
         })
-    }
-
-    /// The rule for a whole grammar.
-    pub(super) fn finish(mut self, run: Run) -> Result<RuleId> {
-        self.choice([run])?.ok_or_else(|| Error::grammar("the grammar matches nothing"))
     }
 
     fn branch(&mut self, run: Run) -> Option<Branch> {

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use super::compose::{Composer, Run};
 use crate::error::{Error, Result};
 use crate::formats::cfg::{Cfg, Expr, TokenSet};
-use crate::grammar::{Builder, Words};
+use crate::formats::markers::{any_of, text_without};
+use crate::grammar::{Builder, RuleId, Words};
 use crate::limits::Fuel;
 use crate::regex::Pattern;
 
@@ -41,19 +42,6 @@ impl Firing {
     }
 }
 
-/// Any text that holds none of `words`.
-pub(crate) fn text_without(words: &[&str]) -> Pattern {
-    Pattern::concat([Pattern::any_text(), any_of(words), Pattern::any_text()]).complement()
-}
-
-/// The pattern is the same in whatever order the words come.
-fn any_of(words: &[&str]) -> Pattern {
-    let mut words = words.to_vec();
-    words.sort_unstable();
-    words.dedup();
-    Pattern::or(words.into_iter().map(Pattern::text))
-}
-
 /// Text that is free up to any of `triggers`, and holds none of `excludes`.
 pub(super) struct FreeText<'a> {
     pub(super) triggers: &'a [&'a str],
@@ -67,16 +55,16 @@ impl<'a> FreeText<'a> {
         &self,
         runs: Vec<(usize, Run)>,
         composer: &mut Composer<'_>,
-        cfg: &mut Cfg,
-    ) -> Result<Expr> {
+    ) -> Result<Option<RuleId>> {
         let mut by_trigger = vec![Vec::new(); self.triggers.len()];
         for (trigger, run) in runs {
             by_trigger[trigger].push(run);
         }
-        self.build(composer, cfg, |composer, cfg, triggers| {
+        let fire = |composer: &mut Composer<'_>, cfg: &mut Cfg, triggers: &[usize]| {
             let runs = triggers.iter().flat_map(|&index| std::mem::take(&mut by_trigger[index]));
             composer.choice_in(cfg, runs)
-        })
+        };
+        composer.grammar(|composer, cfg| self.build(composer, cfg, fire))
     }
 
     /// `fire` matches any of the triggers with the given indices, and what it starts.
@@ -93,11 +81,11 @@ impl<'a> FreeText<'a> {
         let (free, mut fired) = (text_without(&words), Vec::new());
         for (overlaps, triggers) in self.by_overlaps(&words, &mut composer.builder.fuel)? {
             let overlapping = Pattern::concat([Pattern::any_text(), any_of(&overlaps)]);
-            let before = cfg.pattern(Pattern::and([free.clone(), overlapping.complement()]));
+            let before = cfg.unfolded(Pattern::and([free.clone(), overlapping.complement()]));
             let after = fire(composer, cfg, &triggers)?;
             fired.push(cfg.sequence([before, after]));
         }
-        let (free, fired) = (cfg.pattern(free), cfg.choice(fired));
+        let (free, fired) = (cfg.unfolded(free), cfg.choice(fired));
         Ok(self.firing.arrange(cfg, free, fired))
     }
 

@@ -1,8 +1,8 @@
 //! The rule for a choice of tags: one trie of all their opening markers, each followed by its own
 //! calls. However many tools there are, a mask walks only that trie.
 
-use super::markers::{Markers, Position, Progress};
 use crate::error::Result;
+use crate::formats::markers::{Markers, Position, Progress};
 use crate::grammar::{Builder, Choice, Edges, Label, Rule, RuleId, Step};
 use crate::limits::Fuel;
 

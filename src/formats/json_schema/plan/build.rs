@@ -13,7 +13,7 @@ use super::arrays::{Bounds, Class, Classes};
 use super::census::Census;
 use super::language::spelled;
 use super::objects::{Extra, Member};
-use super::{Array, Container, Language, Object, Plan, Size, Value, ValueId};
+use super::{Array, Container, Language, Narrowing, Object, Plan, Size, Value, ValueId};
 use crate::error::Result;
 use crate::formats::json_schema::algebra::{
     Algebra, ArrayShape, Fault, KeyRule, Name, Names, ObjectShape, Presence, Repeats, Scalars,
@@ -50,6 +50,7 @@ type Splits = SmallVec<[(Term, u32); 1]>;
 struct Planner<'a, 'b> {
     algebra: &'a mut Algebra<'b>,
     options: &'a JsonOptions,
+    narrowing: &'a Narrowing<'a>,
     plan: Plan,
     /// By term.
     ids: Vec<Option<ValueId>>,
@@ -74,6 +75,7 @@ impl Plan {
         algebra: &mut Algebra<'_>,
         root: Term,
         options: &JsonOptions,
+        narrowing: &Narrowing<'_>,
     ) -> Result<(Self, bool), Fault> {
         let mut values = Vec::with_capacity(algebra.term_count() / 2);
         values.push(Value::default());
@@ -92,6 +94,7 @@ impl Plan {
             order: Vec::with_capacity(algebra.term_count()),
             algebra,
             options,
+            narrowing,
             plan,
             arrays: HashMap::new(),
             objects: HashMap::new(),
@@ -101,7 +104,7 @@ impl Plan {
             largest: 0,
             demands_repeats: false,
         };
-        planner.plan.root = planner.value(root)?;
+        planner.plan.root = planner.root(root)?;
         while std::mem::take(&mut planner.is_stale) {
             for index in 0..planner.order.len() {
                 planner.is_stale |= planner.measure(planner.order[index])?;
@@ -125,9 +128,36 @@ impl Planner<'_, '_> {
         self.plan.inspector.can_write(text.as_bytes())
     }
 
-    fn can_spell(&self, name: Name) -> bool {
-        let alphabet = self.plan.inspector.alphabet();
-        alphabet.is_full() || alphabet.can_write(&spelled(self.algebra.names.text(name)))
+    fn can_spell(&mut self, name: Name) -> Result<bool> {
+        let (alphabet, text) = (self.plan.inspector.alphabet(), self.algebra.names.text(name));
+        self.algebra.builder.fuel.charge(self.narrowing.work(text))?;
+        let is_writable = alphabet.is_full()
+            || (alphabet.can_write(&spelled(text))
+                && (!self.narrowing.is_raw() || alphabet.can_write(text.as_bytes())));
+        Ok(is_writable && self.narrowing.allows(text))
+    }
+
+    fn has_no_string(&mut self, pattern: &Pattern) -> Result<bool> {
+        let is_raw = self.narrowing.is_raw() && !pattern.is_nullable();
+        Ok(self.algebra.has_no_string(pattern)?
+            || (is_raw && self.ask(|plan, fuel| plan.inspector.is_empty(pattern, fuel))?))
+    }
+
+    /// The value of the whole. Its objects are planned apart if they are narrowed more than others.
+    fn root(&mut self, term: Term) -> Result<ValueId, Fault> {
+        let mut containers = SmallVec::new();
+        if self.narrowing.prefers_object {
+            for shape in &self.algebra.normal::<ObjectShape>(term)? {
+                containers.push(self.object(shape, true)?);
+            }
+        }
+        if containers.is_empty() {
+            return self.value(term);
+        }
+        let id = ValueId(self.plan.values.len() as u32);
+        self.plan.values.push(Value { containers, ..Value::default() });
+        self.add(Measured::Value(id, None))?;
+        Ok(id)
     }
 
     fn value(&mut self, term: Term) -> Result<ValueId, Fault> {
@@ -155,7 +185,7 @@ impl Planner<'_, '_> {
         let containers = recurse(|| -> Result<_, Fault> {
             let mut containers = SmallVec::new();
             for shape in &objects {
-                containers.push(self.object(shape)?);
+                containers.push(self.object(shape, false)?);
             }
             for shape in &arrays {
                 containers.extend(self.array(shape)?);
@@ -183,13 +213,17 @@ impl Planner<'_, '_> {
         }
         let strings = &scalars.strings;
         self.algebra.builder.fuel.charge((strings.listed.len() + strings.except.len()) / 4)?;
-        value.listed =
-            strings.listed.iter().copied().filter(|&name| self.can_spell(name)).collect();
-        if let Some(pattern) = &strings.pattern
+        value.listed.reserve_exact(strings.listed.len());
+        for &name in &strings.listed {
+            if self.can_spell(name)? {
+                value.listed.push(name);
+            }
+        }
+        if let Some(pattern) = strings.pattern.as_ref().map(|all| self.narrowing.strings(all))
             && self.can_write("\"")
-            && !self.algebra.has_no_string(pattern)?
+            && !self.has_no_string(&pattern)?
         {
-            let language = Language::new(pattern.clone(), strings.except.clone());
+            let language = Language::new(pattern, strings.except.clone());
             if language.except.is_empty()
                 || self.ask(|plan, fuel| language.room(&Seen::default(), 1, plan, fuel))? > 0
             {
@@ -279,8 +313,8 @@ impl Planner<'_, '_> {
         Ok(finer)
     }
 
-    fn object(&mut self, shape: &Rc<ObjectShape>) -> Result<Container, Fault> {
-        if let Some(known) = self.objects.get(&Rc::as_ptr(shape)) {
+    fn object(&mut self, shape: &Rc<ObjectShape>, is_root: bool) -> Result<Container, Fault> {
+        if let Some(known) = self.objects.get(&Rc::as_ptr(shape)).filter(|_| !is_root) {
             return Ok(known.0);
         }
         self.algebra.builder.fuel.charge(CONTAINER_WORK + shape.properties.len())?;
@@ -294,7 +328,7 @@ impl Planner<'_, '_> {
         };
         let (min, max) = if self.can_write("{}") { (shape.min, max) } else { (1, 0) };
         let mut object = Object {
-            members: self.members(shape, described.as_ref())?,
+            members: self.members(shape, described.as_ref(), is_root)?,
             regions: Vec::new(),
             extras: SmallVec::new(),
             witnesses: (0..shape.witnesses.len())
@@ -304,7 +338,8 @@ impl Planner<'_, '_> {
             max,
             size: None,
         };
-        for region in self.regions(shape, described.unwrap_or_else(Pattern::any_text))? {
+        let keys = self.narrowing.other_keys(described.unwrap_or_else(Pattern::any_text), is_root);
+        for region in self.regions(shape, keys)? {
             let mut splits: Splits = smallvec![(region.value, 0)];
             for (index, witness) in shape.witnesses.iter().enumerate() {
                 if region.witnesses >> index & 1 != 0 {
@@ -321,7 +356,9 @@ impl Planner<'_, '_> {
         }
         let container = Container::Object(self.plan.objects.len() as u32);
         self.plan.objects.push(object);
-        self.objects.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
+        if !is_root {
+            self.objects.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
+        }
         self.add(Measured::Container(container))?;
         Ok(container)
     }
@@ -331,6 +368,7 @@ impl Planner<'_, '_> {
         &mut self,
         shape: &ObjectShape,
         described: Option<&Pattern>,
+        is_root: bool,
     ) -> Result<Vec<Member>, Fault> {
         let mut members = Vec::with_capacity(shape.properties.len());
         for is_declared in [true, false] {
@@ -341,7 +379,9 @@ impl Planner<'_, '_> {
                     }
                     _ => true,
                 };
-                let is_allowed = is_invited && self.can_spell(property.name);
+                let is_allowed = is_invited
+                    && self.can_spell(property.name)?
+                    && self.narrowing.allows_key(self.algebra.names.text(property.name), is_root);
                 let value = if is_allowed { self.value(property.value)? } else { ValueId::NONE };
                 members.push(Member { name: property.name, value, presence: property.presence });
             }

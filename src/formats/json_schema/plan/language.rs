@@ -23,14 +23,14 @@ pub(crate) struct Language {
 }
 
 /// What [`spell`] writes.
-pub(super) fn spelled(text: &str) -> Vec<u8> {
+pub(crate) fn spelled(text: &str) -> Vec<u8> {
     let mut spelling = Vec::with_capacity(text.len() + 2);
     spell(text, &mut spelling);
     spelling
 }
 
 /// The string that [`spell`] wrote.
-pub(super) fn unspelled(spelling: &[u8]) -> String {
+pub(crate) fn unspelled(spelling: &[u8]) -> String {
     serde_json::from_slice(&[b"\"", spelling].concat()).unwrap_or_default()
 }
 

@@ -9,13 +9,15 @@ mod canonical;
 mod census;
 mod distinct;
 mod language;
+mod narrowing;
 mod objects;
 
 use std::sync::Arc;
 
 pub(crate) use arrays::{Array, ArrayCursor};
 pub(crate) use canonical::{Banned, Canonical};
-pub(crate) use language::Language;
+pub(crate) use language::{Language, spelled, unspelled};
+pub(crate) use narrowing::{KeyLimits, Narrowing};
 pub(crate) use objects::{Key, Object, ObjectCursor};
 use smallvec::SmallVec;
 

@@ -73,6 +73,11 @@ enum Doubt {
 }
 
 impl State {
+    /// Before the opening bracket of an outermost container.
+    pub(super) fn opening(cursor: Cursor) -> Self {
+        Self { place: Place::Open(cursor), depth: 1, doubt: Doubt::Nowhere }
+    }
+
     fn at(&self, place: Place) -> Self {
         Self { place, depth: self.depth, doubt: self.doubt }
     }
@@ -90,6 +95,10 @@ impl JsonRule {
             keys: (0..plan.object_count()).map(|_| OnceLock::new()).collect(),
             plan,
         })
+    }
+
+    pub(super) fn plan(&self) -> &Plan {
+        &self.plan
     }
 
     fn member_keys(&self, cursor: &ObjectCursor) -> &Arc<Words> {

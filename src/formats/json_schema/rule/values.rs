@@ -79,13 +79,13 @@ impl Spelling {
 
 /// How a value may start.
 #[derive(Default)]
-pub(super) struct Starts<'a> {
+pub(crate) struct Starts<'a> {
     pub(super) constants: Option<(&'a Arc<Words>, Option<WordSet>)>,
-    pub(super) number: Option<Pattern>,
+    pub(crate) number: Option<Pattern>,
     /// A whole string. Where some are excluded, `has_quote` stands in for it.
-    pub(super) string: Option<&'a Pattern>,
-    pub(super) has_quote: bool,
-    pub(super) containers: SmallVec<[(Label, Size, Cursor); 1]>,
+    pub(crate) string: Option<&'a Pattern>,
+    pub(crate) has_quote: bool,
+    pub(crate) containers: SmallVec<[(Label, Size, Cursor); 1]>,
 }
 
 impl Starts<'_> {
@@ -123,7 +123,7 @@ impl JsonRule {
     }
 
     /// The starts of the values of `id` that are not `banned`.
-    pub(super) fn starts(
+    pub(crate) fn starts(
         &self,
         id: ValueId,
         banned: &Banned,

@@ -6,10 +6,43 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::grammar::{Choice, Edges, Label, Step, WordId, Words, WordsBuilder};
+use crate::regex::Pattern;
 use crate::vocabulary::{TokenId, Vocabulary};
 
 /// The label of the edge for plain text. Those for tokens follow it.
 const TEXT: Label = 0;
+
+/// Any text that holds none of `words`.
+pub(crate) fn text_without(words: &[&str]) -> Pattern {
+    Pattern::concat([Pattern::any_text(), any_of(words), Pattern::any_text()]).complement()
+}
+
+/// The pattern is the same in whatever order the words come.
+pub(crate) fn any_of(words: &[&str]) -> Pattern {
+    let mut words = words.to_vec();
+    words.sort_unstable();
+    words.dedup();
+    Pattern::or(words.into_iter().map(Pattern::text))
+}
+
+/// What precedes `marker` in an output that ends with it.
+pub(crate) fn text_before<'a>(
+    marker: &str,
+    mut output: &'a [u8],
+    vocabulary: &Vocabulary,
+) -> &'a [u8] {
+    let mut marker = marker.as_bytes();
+    while let (Some((last, before)), Some(expected)) = (output.split_last(), marker.last()) {
+        let is_name = |&start: &usize| {
+            let rest = &marker[start..];
+            vocabulary.special_names().starting(rest).any(|(_, length)| length == rest.len())
+        };
+        // A special token leaves one byte in the output, which no text has.
+        let start = if last == expected { None } else { (0..marker.len()).find(is_name) };
+        (output, marker) = (before, &marker[..start.unwrap_or(marker.len() - 1)]);
+    }
+    output
+}
 
 /// A choice of literals, none of them empty.
 pub(crate) struct Markers(Arc<Words>);
