@@ -97,6 +97,17 @@ class Grammar:
         limits: Limits | None = None,
         **options: Unpack[JsonOptions],
     ) -> Grammar: ...
+    @staticmethod
+    def tools(
+        tools: str | bytes | Sequence[Mapping[str, Any]],
+        *,
+        format: Literal["hermes", "qwen", "llama", "qwen_xml", "glm", "mistral"] = "hermes",
+        tool_choice: Literal["auto", "none", "required"] | Mapping[str, Any] | None = None,
+        parallel: bool = True,
+        limits: Limits | None = None,
+        **options: Unpack[JsonOptions],
+    ) -> Grammar: ...
+    def after_reasoning(self, end: str = "</think>") -> Grammar: ...
     @property
     def kind(self) -> str: ...
     @property

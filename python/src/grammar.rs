@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use maskwright::{ExtraKeys, JsonOptions, Source};
+use maskwright::{JsonOptions, Source, ToolOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString};
 use serde_json::json;
 
 use crate::errors::call_detached;
 use crate::json_options::json_options;
-use crate::json_text::{json_text, text};
+use crate::json_text::{json_text, text, write};
 use crate::limits::Limits;
+use crate::tool_options;
 
 /// A checked grammar, ready to be compiled for any vocabulary. It can be pickled.
 ///
@@ -105,8 +106,7 @@ impl Grammar {
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let limits = Limits::or_default(limits);
-        let defaults = JsonOptions { extra_keys: ExtraKeys::Forbid, ..JsonOptions::default() };
-        let options = json_options(defaults, options, &limits)?;
+        let options = json_options(JsonOptions::for_tools(), options, &limits)?;
         Self::check(tag.py(), Source::StructuralTag(json_text(tag, &limits)?, options), limits)
     }
 
@@ -120,6 +120,41 @@ impl Grammar {
     #[getter]
     fn text(&self) -> Cow<'_, str> {
         self.0.source().text()
+    }
+
+    /// Calls of the tools in an OpenAI-style list: JSON text or a list of dicts.
+    ///
+    /// format: "hermes" (also "qwen"), "llama", "qwen_xml", "glm" or "mistral".
+    /// tool_choice: "auto" (the default), "none", "required", or OpenAI's dict that names a tool.
+    /// parallel: whether one output may hold several calls.
+    ///
+    /// The other options are those of `structural_tag`.
+    #[staticmethod]
+    #[pyo3(signature = (
+        tools, *, format="hermes", tool_choice=None, parallel=true, limits=None, **options
+    ))]
+    fn tools(
+        tools: &Bound<'_, PyAny>,
+        format: &str,
+        tool_choice: Option<&Bound<'_, PyAny>>,
+        parallel: bool,
+        limits: Option<&Limits>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        let options = json_options(JsonOptions::for_tools(), options, &limits)?;
+        let (format, choice) =
+            (tool_options::tool_format(format)?, tool_options::tool_choice(tool_choice)?);
+        let is_text = tools.is_instance_of::<PyString>() || tools.is_instance_of::<PyBytes>();
+        let list = if is_text { text(tools)? } else { write(tools, &limits)? };
+        let source = Source::Tools(list, ToolOptions { format, choice, parallel }, options);
+        Self::check(tools.py(), source, limits)
+    }
+
+    /// Free text up to the first `end`, and right after that this grammar.
+    #[pyo3(signature = (end="</think>"))]
+    fn after_reasoning(&self, py: Python<'_>, end: &str) -> PyResult<Self> {
+        call_detached(py, || self.0.after_reasoning(end)).map(Self)
     }
 
     /// The constraints that `on_unsupported="relax"` dropped.

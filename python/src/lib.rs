@@ -13,6 +13,7 @@ mod json_options;
 mod json_text;
 mod limits;
 mod matcher;
+mod tool_options;
 mod vocabulary;
 
 #[pyo3::pymodule]

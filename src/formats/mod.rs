@@ -63,13 +63,17 @@ impl Source {
             Self::Gbnf(_) => "gbnf",
             Self::Lark(_) => "lark",
             Self::StructuralTag(..) => "structural_tag",
+            Self::Tools(..) => "tools",
+            Self::Reasoning { .. } => "after_reasoning",
         }
     }
 
-    /// Its text, without options. Choices are given as a JSON array.
+    /// Its text, without options. Choices are given as a JSON array, and reasoning is left out.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
             Self::JsonSchema(text, _) | Self::StructuralTag(text, _) => text.into(),
+            Self::Tools(text, ..) => text.into(),
+            Self::Reasoning { answer, .. } => answer.text(),
             Self::Regex(text) | Self::Gbnf(text) | Self::Lark(text) => text.into(),
             Self::Choice(choices) => serde_json::json!(choices).to_string().into(),
         }

@@ -1,9 +1,11 @@
 //! Tests of the public API. They form one program, which links once.
 
 mod batch;
-mod grammars;
 mod budget;
+mod grammars;
 mod matcher;
 mod random_grammars;
 mod reported;
+mod styles;
 mod support;
+mod tags;
