@@ -3,6 +3,7 @@
 mod batch;
 mod budget;
 mod grammars;
+mod json_schema;
 mod matcher;
 mod random_grammars;
 mod reported;

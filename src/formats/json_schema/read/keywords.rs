@@ -145,7 +145,8 @@ impl Keyword {
         use Keyword::*;
         let assertions = Type.through(Format)
             | MinItems.through(Contains)
-            | Required.through(If)
+            | Required.through(DynamicRef)
+            | AnyOf.through(If)
             | Dependencies.through(PropertyNames);
         assertions & self.bit() != 0
     }
