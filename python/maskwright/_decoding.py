@@ -132,10 +132,13 @@ class Decoder:
     def _forward(self) -> NDArray[np.float32]:
         import torch
 
+        # Once they have a state, recurrent models such as Mamba misread several tokens at once.
+        has_state = any(getattr(self._arguments[self._cache_name], "is_linear", ()))
         with torch.inference_mode():
             ids = torch.tensor([self.pending], device=self._model.device)
-            output = self._model(input_ids=ids, **self._arguments)
-        self._arguments[self._cache_name] = getattr(output, self._cache_name)
+            for part in ids.split(1, dim=1) if has_state else [ids]:
+                output = self._model(input_ids=part, **self._arguments)
+                self._arguments[self._cache_name] = getattr(output, self._cache_name)
+                self.forward_passes += 1
         self.pending.clear()
-        self.forward_passes += 1
         return np.array(output.logits[0, -1].float().cpu().numpy())

@@ -203,7 +203,7 @@ def test_eval_judges_answers_as_they_are(run, script):
 
 
 def test_eval_counts_retries(run, script, tokenizer):
-    script('{"n": 1}', '{"n": 2}')
+    script("warming up", '{"n": 1}', '{"n": 2}')
     options = ["--grammar=models.py:Count", "--modes=budget", "--attempts=2"]
     out = run("eval", "-", *options, stdin=b'{"prompt": "How many?"}\r\n')[1]
     assert re.search(r"valid +\| 100% \(21-100\)", out)

@@ -6,12 +6,13 @@ import pickle
 
 import jsonschema
 import pytest
+import torch
 from pydantic import BaseModel, field_validator
+from transformers import MambaConfig, MambaForCausalLM
 
 import maskwright as mw
-from maskwright.integrations.transformers import LogitsProcessor
-from stand_ins import ScriptedModel, random_model
-from support import PERSON
+from stand_ins import EOS, WIDTH, ScriptedModel, random_model
+from support import PERSON, allowed
 
 
 class Order(BaseModel):
@@ -180,11 +181,22 @@ def test_a_random_model_writes_valid_values(tokenizer):
     assert run(0).text == results[0].text
 
 
-def test_greedy_text_is_that_of_transformers(tokenizer):
-    model, grammar = random_model(1), mw.Grammar.regex("[a-z ]{40}")
+def random_mamba():
+    torch.manual_seed(0)
+    sizes = {"vocab_size": WIDTH, "hidden_size": 16, "num_hidden_layers": 1}
+    return MambaForCausalLM(MambaConfig(eos_token_id=EOS, initializer_range=0.5, **sizes)).eval()
+
+
+@pytest.mark.parametrize("make_model", [lambda: random_model(1), random_mamba])
+def test_each_choice_is_that_of_a_pass_over_the_whole_text(make_model, tokenizer, compiler):
+    model, grammar = make_model(), mw.Grammar.regex("([a-z]{9}, and then 1 more: ){3}")
     result = mw.generate(model, tokenizer, "Hi", grammar, show_schema=False)
     chat = [{"role": "user", "content": "Hi"}]
-    inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
-    compiled = mw.Compiler(mw.Vocabulary.from_huggingface(tokenizer)).compile(grammar)
-    ids = model.generate(**inputs, logits_processor=[LogitsProcessor(compiled)], max_new_tokens=41)
-    assert result.text == tokenizer.decode(ids[0, inputs.input_ids.shape[1] : -1])
+    prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
+    matcher = compiler.compile(grammar).matcher()
+    while not matcher.is_stopped:
+        logits = model(torch.tensor([prompt + matcher.tokens])).logits[0, -1].tolist()
+        for token in matcher.forced_tokens() or [max(allowed(matcher), key=logits.__getitem__)]:
+            matcher.accept(token)
+    assert result.text == matcher.output.decode()
+    assert result.usage.forced_tokens > 9
