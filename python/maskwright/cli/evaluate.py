@@ -7,11 +7,12 @@ from typing import Any
 
 from maskwright._decoding import compiler_for
 from maskwright._generate import Conversation, Settings
+from maskwright._results import Generation
 from maskwright._target import target_of
 from maskwright.cli import inputs, models, scores
 from maskwright.cli.cases import Case, read_cases
 from maskwright.cli.output import Status, note, print_json
-from maskwright.cli.scores import Outcome
+from maskwright.cli.scores import Outcome, Timing
 
 SUMMARY = "Compare a model's answers with and without the constraint"
 EXAMPLES = """\
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> Status:
         print_json({"cases": len(cases), "summary": summaries, "outcomes": details})
     else:
         print(scores.report(summaries))
-        print(f"\n{len(cases)} cases; 95% Wilson intervals; tokens, passes and seconds per case")
+        print(f"\nn = {len(cases)}; 95% Wilson intervals; tokens, passes and seconds per case")
     return Status.SUCCESS
 
 
@@ -85,20 +86,19 @@ class _Runner:
     def run(self, case: Case, mode: str, settings: Settings) -> Outcome:
         """Runs a case with empty caches, and again with full ones."""
         self._compiler.clear_cache()
-        seconds, results = [], []
-        for _ in range(1 + self._is_repeated):
-            start = time.perf_counter()
-            try:
-                target = replace(target_of(case.output_type, case.options), parse=case.validate)
-                conversation = Conversation(
-                    self._model,
-                    self._tokenizer,
-                    target,
-                    settings,
-                    is_constrained=mode != "unconstrained",
-                )
-                results.append(conversation.ask(case.prompt))
-            except ValueError as error:  # Such as a budget that no answer fits.
-                return scores.refused(case, str(error))
-            seconds.append(time.perf_counter() - start)
-        return scores.judge(case, results[0], seconds)
+        try:
+            result, cold = self._timed(case, mode, settings)
+            warm = self._timed(case, mode, settings)[1] if self._is_repeated else None
+        except ValueError as error:  # Such as a budget that no answer fits.
+            return scores.refused(case, str(error))
+        return scores.judge(case, result, cold, warm)
+
+    def _timed(self, case: Case, mode: str, settings: Settings) -> tuple[Generation[Any], Timing]:
+        wall, cpu = time.perf_counter(), time.process_time()
+        target = replace(target_of(case.output_type, case.options), parse=case.validate)
+        is_constrained = mode != "unconstrained"
+        conversation = Conversation(
+            self._model, self._tokenizer, target, settings, is_constrained=is_constrained
+        )
+        result = conversation.ask(case.prompt)
+        return result, Timing(time.perf_counter() - wall, time.process_time() - cpu)

@@ -1,7 +1,7 @@
 """Judging the answers of `maskwright eval`, exactly as they were written, and adding them up."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -11,6 +11,12 @@ from maskwright.cli.cases import Case, parse_strictly
 from maskwright.cli.output import table
 
 _NORMAL_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Outcome:
     cut_short: bool = False
     text: str | None = None
     usage: Usage = field(default_factory=Usage)
-    cold_seconds: float | None = None
-    warm_seconds: float | None = None
+    cold: Timing | None = None
+    warm: Timing | None = None
     # Why the case could not be run.
     refusal: str | None = None
 
@@ -36,7 +42,7 @@ def refused(case: Case, refusal: str) -> Outcome:
     return Outcome(case.line, parsed, accuracy, refusal=refusal)
 
 
-def judge(case: Case, result: Generation[Any], seconds: Sequence[float]) -> Outcome:
+def judge(case: Case, result: Generation[Any], cold: Timing, warm: Timing | None) -> Outcome:
     # The text alone decides, even where it ran out of tokens.
     values = _results(parse_strictly if case.is_json else str, result.text)
     accuracy = None
@@ -51,12 +57,12 @@ def judge(case: Case, result: Generation[Any], seconds: Sequence[float]) -> Outc
         cut_short=result.stop_reason == "cut_short",
         text=result.text,
         usage=result.usage,
-        cold_seconds=seconds[0],
-        warm_seconds=seconds[1] if len(seconds) > 1 else None,
+        cold=cold,
+        warm=warm,
     )
 
 
-def _results(read: Any, text: str) -> list[Any]:
+def _results(read: Callable[[str], Any], text: str) -> list[Any]:
     """What `read` makes of the text, or nothing if it refuses it."""
     try:
         return [read(text)]
@@ -91,10 +97,11 @@ def rate(scores: Sequence[float | None]) -> dict[str, float] | None:
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    def mean(values: Sequence[float | None]) -> float | None:
-        known = [value for value in values if value is not None]
-        return fmean(known) if known else None
+    def mean(values: Sequence[float]) -> float | None:
+        return fmean(values) if values else None
 
+    colds = [outcome.cold for outcome in outcomes if outcome.cold]
+    warms = [outcome.warm for outcome in outcomes if outcome.warm]
     usages = [outcome.usage for outcome in outcomes if not outcome.refusal]
     rates = ["parsed", "valid", "field_accuracy", "out_of_tokens", "cut_short"]
     return {
@@ -104,8 +111,10 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             [usage.reasoning_tokens + usage.output_tokens for usage in usages]
         ),
         "forward_passes": mean([usage.forward_passes for usage in usages]),
-        "cold_seconds": mean([outcome.cold_seconds for outcome in outcomes]),
-        "warm_seconds": mean([outcome.warm_seconds for outcome in outcomes]),
+        "cold_seconds": mean([timing.seconds for timing in colds]),
+        "warm_seconds": mean([timing.seconds for timing in warms]),
+        "cold_cpu_seconds": mean([timing.cpu_seconds for timing in colds]),
+        "warm_cpu_seconds": mean([timing.cpu_seconds for timing in warms]),
     }
 
 
