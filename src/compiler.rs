@@ -5,16 +5,15 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
-use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 
+use crate::cache::{Key, RuntimeCache};
 use crate::error::Result;
 use crate::formats::{Grammar, Source};
-use crate::grammar::Form;
+
 use crate::limits::Limits;
 use crate::mask::Index;
 use crate::matcher::{Matcher, MatcherOptions};
-use crate::runtime::{Runtime, Tables};
+use crate::runtime::{Recipe, Runtime, Tables};
 use crate::vocabulary::Vocabulary;
 
 /// Compiles grammars for one vocabulary. Keep one for as long as the model is served: most of the
@@ -26,32 +25,7 @@ struct Shared {
     vocabulary: Vocabulary,
     limits: Limits,
     index: RwLock<Arc<Index>>,
-    runtimes: Cache<Key, Entry, ByBytes>,
-}
-
-/// A grammar that passed laxer limits must not answer for one that would not.
-type Key = (Arc<Source>, Limits);
-
-#[derive(Clone)]
-struct Entry {
-    runtime: Arc<Runtime>,
-    bytes: usize,
-}
-
-impl Entry {
-    fn new(runtime: Arc<Runtime>, allowance: usize) -> Self {
-        let bytes = runtime.grammar.source().size() + runtime.form.memory_usage() + allowance;
-        Self { runtime, bytes }
-    }
-}
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<Key, Entry> for ByBytes {
-    fn weight(&self, _: &Key, entry: &Entry) -> u64 {
-        entry.bytes as u64
-    }
+    runtimes: RuntimeCache,
 }
 
 impl Compiler {
@@ -62,19 +36,11 @@ impl Compiler {
 
     /// A compiler with other limits. Half of `cache_bytes` goes to grammars, and half to what they share.
     pub fn with_limits(vocabulary: &Vocabulary, limits: Limits) -> Self {
-        let mut options = OptionsBuilder::new();
-        options.shards(1).estimated_items_capacity(1024).weight_capacity(limits.cache_bytes / 2);
-        let options = options.build().expect("both capacities are set");
         Self(Arc::new(Shared {
             vocabulary: vocabulary.clone(),
             limits,
             index: RwLock::new(Arc::new(Index::new(vocabulary, &limits))),
-            runtimes: Cache::with_options(
-                options,
-                ByBytes,
-                DefaultHashBuilder::default(),
-                DefaultLifecycle::default(),
-            ),
+            runtimes: RuntimeCache::new((limits.cache_bytes / 2) as usize),
         }))
     }
 
@@ -93,7 +59,8 @@ impl Compiler {
     /// # Errors
     /// If the grammar needs a byte or a token that the vocabulary lacks, or goes past a limit.
     pub fn compile(&self, grammar: &Grammar) -> Result<CompiledGrammar> {
-        self.compile_with(&key(grammar), || Ok(grammar.clone()))
+        let key = self.0.runtimes.key(Arc::clone(grammar.shared_source()), *grammar.limits());
+        self.compile_with(key, |_| Ok(grammar.clone()))
     }
 
     /// Checks a grammar under this compiler's limits and compiles it. A cache hit skips both.
@@ -101,50 +68,45 @@ impl Compiler {
     /// # Errors
     /// As [`Grammar::new`] and [`compile`](Self::compile).
     pub fn compile_source(&self, source: Source) -> Result<CompiledGrammar> {
-        let key = (Arc::new(source), self.0.limits);
-        self.compile_with(&key, || Grammar::checked(Arc::clone(&key.0), &key.1))
+        let key = self.0.runtimes.key(Arc::new(source), self.0.limits);
+        self.compile_with(key, |source| Grammar::checked(Arc::clone(source), self.limits()))
     }
 
     fn compile_with(
         &self,
-        key: &Key,
-        check: impl FnOnce() -> Result<Grammar>,
+        key: Key,
+        check: impl FnOnce(&Arc<Source>) -> Result<Grammar>,
     ) -> Result<CompiledGrammar> {
-        let runtime = self.runtime(key, || {
-            let grammar = check()?;
-            let form = grammar.form_for(self.vocabulary().alphabet())?;
-            form.check(self.vocabulary())?;
-            Ok((grammar, form))
-        })?;
-        let (grammar, form) = (runtime.grammar.clone(), Arc::clone(&runtime.form));
-        Ok(CompiledGrammar {
-            compiler: self.clone(),
-            grammar,
-            form,
-            runtime: Arc::downgrade(&runtime),
-        })
+        let runtime = self.runtime(
+            || {
+                let grammar = check(&key.source)?;
+                let form = grammar.form_for(self.vocabulary().alphabet())?;
+                form.check(self.vocabulary())?;
+                Ok(Arc::new(Recipe { key: key.clone(), grammar, form }))
+            },
+            &key,
+        )?;
+        let (compiler, recipe) = (self.clone(), Arc::clone(&runtime.recipe));
+        Ok(CompiledGrammar { compiler, recipe, runtime: Arc::downgrade(&runtime) })
     }
 
     fn runtime(
         &self,
+        recipe: impl FnOnce() -> Result<Arc<Recipe>>,
         key: &Key,
-        lower: impl FnOnce() -> Result<(Grammar, Arc<Form>)>,
     ) -> Result<Arc<Runtime>> {
-        let entry = self.0.runtimes.get_or_insert_with(key, || {
-            let (grammar, form) = lower()?;
+        let runtime = self.0.runtimes.get_or_make(key, || {
+            let recipe = recipe()?;
             let index = Arc::clone(&self.0.index.read());
-            Runtime::new(grammar, form, index)
-                .map(|runtime| Entry::new(Arc::new(runtime), Tables::FIRST_ALLOWANCE))
+            Runtime::new(recipe, index)
         })?;
-        self.bound_index(&entry.runtime.index);
-        Ok(entry.runtime)
+        self.bound_index(&runtime.index);
+        Ok(runtime)
     }
 
     /// A runtime for a grammar whose last one was dropped or retired.
-    pub(crate) fn renewed(&self, grammar: &Grammar, form: &Arc<Form>) -> Result<Arc<Runtime>> {
-        let key = key(grammar);
-        self.0.runtimes.remove_if(&key, |entry| entry.runtime.is_retired());
-        self.runtime(&key, || Ok((grammar.clone(), Arc::clone(form))))
+    pub(crate) fn renewed(&self, recipe: &Arc<Recipe>) -> Result<Arc<Runtime>> {
+        self.runtime(|| Ok(Arc::clone(recipe)), &recipe.key)
     }
 
     /// Keeps the caches within their limits after a runtime may have grown.
@@ -152,24 +114,13 @@ impl Compiler {
     pub(crate) fn account_for(&self, runtime: &Arc<Runtime>, tables: &mut Tables) {
         let bytes = tables.memory_usage();
         if bytes > tables.allowance {
+            if bytes as u64 > self.0.limits.grammar_memory {
+                runtime.retire();
+            }
             tables.allowance = bytes + bytes / 2;
-            self.reweigh(runtime, bytes, tables.allowance);
+            self.0.runtimes.resize(runtime, tables.allowance);
         }
         self.bound_index(&runtime.index);
-    }
-
-    #[cold]
-    fn reweigh(&self, runtime: &Arc<Runtime>, bytes: usize, allowance: usize) {
-        let key = key(&runtime.grammar);
-        let is_cached =
-            self.0.runtimes.peek(&key).is_some_and(|entry| Arc::ptr_eq(&entry.runtime, runtime));
-        if bytes as u64 > self.0.limits.grammar_memory {
-            runtime.retire();
-            self.0.runtimes.remove_if(&key, |entry| entry.runtime.is_retired());
-        } else if is_cached {
-            // It may have been evicted since, which needs no repair.
-            _ = self.0.runtimes.replace(key, Entry::new(Arc::clone(runtime), allowance), true);
-        }
     }
 
     #[inline]
@@ -183,7 +134,7 @@ impl Compiler {
 
     /// About how many bytes its caches hold.
     pub fn memory_usage(&self) -> usize {
-        self.0.index.read().memory_usage() + self.0.runtimes.weight() as usize
+        self.0.index.read().memory_usage() + self.0.runtimes.memory_usage()
     }
 
     /// Empties the caches. Compiled grammars and matchers keep working.
@@ -193,10 +144,6 @@ impl Compiler {
         old.is_retired.store(true, Ordering::Relaxed);
         self.0.runtimes.clear();
     }
-}
-
-fn key(grammar: &Grammar) -> Key {
-    (Arc::clone(grammar.shared_source()), *grammar.limits())
 }
 
 impl fmt::Debug for Compiler {
@@ -212,8 +159,7 @@ impl fmt::Debug for Compiler {
 #[derive(Clone)]
 pub struct CompiledGrammar {
     compiler: Compiler,
-    grammar: Grammar,
-    form: Arc<Form>,
+    recipe: Arc<Recipe>,
     runtime: Weak<Runtime>,
 }
 
@@ -233,14 +179,14 @@ impl CompiledGrammar {
     pub fn matcher_with(&self, options: &MatcherOptions) -> Result<Matcher> {
         let runtime = match self.runtime.upgrade().filter(|runtime| !runtime.is_retired()) {
             Some(runtime) => runtime,
-            None => self.compiler.renewed(&self.grammar, &self.form)?,
+            None => self.compiler.renewed(&self.recipe)?,
         };
         Matcher::new(self.compiler.clone(), runtime, options)
     }
 
     /// The grammar that was compiled.
     pub fn grammar(&self) -> &Grammar {
-        &self.grammar
+        &self.recipe.grammar
     }
 
     /// The vocabulary that it was compiled for.
@@ -251,6 +197,6 @@ impl CompiledGrammar {
 
 impl fmt::Debug for CompiledGrammar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CompiledGrammar").field("grammar", &self.grammar).finish_non_exhaustive()
+        f.debug_struct("CompiledGrammar").field("grammar", self.grammar()).finish_non_exhaustive()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -12,22 +13,44 @@ pub(crate) struct Interner<T> {
     values: boxcar::Vec<T>,
     /// Each value's number and hash.
     table: Mutex<HashTable<(u32, u32)>>,
+    /// One more than the number of a value, by its hash, so that most finds take no lock.
+    recent: Box<[AtomicU32]>,
     hasher: RandomState,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { values: boxcar::Vec::new(), table: Mutex::default(), hasher: RandomState::default() }
+        Self::with_recent(0)
     }
 }
 
 impl<T> Interner<T> {
-    pub(crate) fn hash(&self, key: &(impl Hash + ?Sized)) -> u32 {
+    /// One that remembers about `slots` values for [`find`](Self::find).
+    pub(crate) fn with_recent(slots: usize) -> Self {
+        let recent = (0..slots.next_power_of_two()).map(|_| AtomicU32::new(0)).collect();
+        Self {
+            values: boxcar::Vec::new(),
+            table: Mutex::default(),
+            recent,
+            hasher: RandomState::default(),
+        }
+    }
+
+    fn hash(&self, key: impl Hash) -> u32 {
         self.hasher.hash_one(key) as u32
     }
 
-    pub(crate) fn find(&self, hash: u32, has_key: impl Fn(&T) -> bool) -> Option<u32> {
-        self.find_in(&self.table.lock(), hash, has_key)
+    /// The value for `key`, if there is one.
+    #[inline]
+    pub(crate) fn find<K: Hash>(&self, key: K, has_key: impl Fn(&T, &K) -> bool) -> Option<&T> {
+        let hash = self.hash(&key);
+        let slot = &self.recent[hash as usize & (self.recent.len() - 1)];
+        let recent = slot.load(Ordering::Acquire).checked_sub(1).map(|number| &self[number]);
+        recent.filter(|value| has_key(value, &key)).or_else(|| {
+            let number = self.find_in(&self.table.lock(), hash, |value| has_key(value, &key))?;
+            slot.store(number + 1, Ordering::Release);
+            Some(&self[number])
+        })
     }
 
     /// The number of the value for `key`. If there is none, `make` runs under the lock.

@@ -19,6 +19,7 @@ mod parser;
 mod mask;
 
 mod batch;
+mod cache;
 mod captures;
 mod compiler;
 mod matcher;

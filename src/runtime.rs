@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hashbrown::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::cache::Key;
 use crate::error::Result;
 use crate::formats::Grammar;
 use crate::grammar::Form;
@@ -17,11 +18,18 @@ use crate::parser::{Chart, Context, StateId};
 #[derive(Clone, Copy)]
 pub(crate) struct MaskId(u32);
 
+/// All that a runtime is made from.
+pub(crate) struct Recipe {
+    pub(crate) key: Key,
+    pub(crate) grammar: Grammar,
+    /// The grammar's rules for this vocabulary.
+    pub(crate) form: Arc<Form>,
+}
+
 /// Shared by every sequence of one grammar. It can be dropped and made anew at any time, since a
 /// matcher finds its place in the new one by taking its tokens again.
 pub(crate) struct Runtime {
-    pub(crate) grammar: Grammar,
-    pub(crate) form: Arc<Form>,
+    pub(crate) recipe: Arc<Recipe>,
     pub(crate) index: Arc<Index>,
     pub(crate) start: StateId,
     pub(crate) tables: Mutex<Tables>,
@@ -69,8 +77,8 @@ impl Tables {
 }
 
 impl Runtime {
-    pub(crate) fn new(grammar: Grammar, form: Arc<Form>, index: Arc<Index>) -> Result<Self> {
-        let mut chart = Chart::new(Arc::clone(&form));
+    pub(crate) fn new(recipe: Arc<Recipe>, index: Arc<Index>) -> Result<Self> {
+        let mut chart = Chart::new(Arc::clone(&recipe.form));
         let start = chart.start(&mut context(&index))?;
         let tables = Tables {
             chart,
@@ -81,7 +89,7 @@ impl Runtime {
             allowance: Tables::FIRST_ALLOWANCE,
         };
         let (tables, masks) = (Mutex::new(tables), boxcar::Vec::new());
-        Ok(Self { grammar, form, index, start, tables, masks, is_retired: AtomicBool::new(false) })
+        Ok(Self { recipe, index, start, tables, masks, is_retired: AtomicBool::new(false) })
     }
 
     /// A context with the fuel for one step.

@@ -15,15 +15,12 @@ use crate::parser::{
 use crate::regex::Expr;
 use crate::vocabulary::TokenId;
 
-/// A listed set up to this size is copied into the mask, which saves reaching for it at each fill.
-const MOST_COPIED: usize = 4;
-
 /// The tokens that a parse allows, stop tokens aside.
 #[derive(Default)]
 pub(crate) struct Mask {
     /// A dense set, if there is one, comes first.
-    sets: SmallVec<[SetId; 8]>,
-    tokens: SmallVec<[TokenId; 16]>,
+    sets: SmallVec<[SetId; 4]>,
+    tokens: SmallVec<[TokenId; 12]>,
     /// Tokens that may be allowed, depending on what the output holds.
     pub(crate) doubtful: Vec<TokenId>,
     /// Whether an edge takes whole tokens, which may be stop tokens.
@@ -122,13 +119,16 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
 
     fn finish(self) -> Mask {
         let mut mask = self.mask;
-        for &set in self.sets.as_slice() {
-            match self.index.token_set(set) {
-                TokenSet::Listed(tokens) if tokens.len() <= MOST_COPIED => {
-                    mask.tokens.extend_from_slice(tokens)
-                }
-                TokenSet::Listed(_) => mask.sets.push(set),
-                TokenSet::Dense(_) => mask.sets.insert(0, set),
+        let mut sets = SmallVec::<[SetId; 16]>::from_slice(self.sets.as_slice());
+        sets.sort_unstable();
+        match (sets.len() > 1).then(|| self.index.joined(&sets)).flatten() {
+            Some(whole) => mask.sets.push(whole),
+            None => {
+                mask.sets.extend_from_slice(&sets);
+                let dense = sets
+                    .iter()
+                    .position(|&set| matches!(self.index.token_set(set), TokenSet::Dense(_)));
+                dense.into_iter().for_each(|dense| mask.sets.swap(0, dense));
             }
         }
         mask.doubtful.sort_unstable();

@@ -4,7 +4,7 @@
 use std::sync::OnceLock;
 
 use super::Index;
-use super::token_set::SetId;
+use super::token_set::{Ranks, SetId};
 use crate::vocabulary::trie::NodeId;
 
 /// One node of the trie, or an interned set of them. It is never empty.
@@ -67,8 +67,10 @@ impl Index {
     fn new_set(&self, nodes: Vec<NodeId>) -> NodeSet {
         self.count_bytes(size_of::<NodeSet>() + 32 + size_of_val(&*nodes));
         let each = || nodes.iter().map(|&node| self.trie().node(node));
+        let mut ending = Ranks::default();
+        each().for_each(|node| ending.add(node.own_ranks()));
         NodeSet {
-            tokens: self.set_of_ranks(each().map(|node| node.own_ranks()).collect()),
+            tokens: self.set_of_ranks(ending),
             has_children: each().any(|node| !node.children().is_empty()),
             has_quote_below: each().any(|node| node.has_quote_below),
             children: OnceLock::new(),

@@ -9,8 +9,8 @@ use parking_lot::RwLock;
 
 use super::frontier::{Frontier, NodeSet};
 use super::prices::Grades;
-use super::summary::Summaries;
-use super::token_set::{SetId, TokenSet};
+use super::summary::Summary;
+use super::token_set::{SetId, TokenSet, Union};
 use crate::grammar::TokenRanges;
 use crate::interner::Interner;
 use crate::limits::Limits;
@@ -28,7 +28,8 @@ pub(crate) struct Index {
     pub(crate) first_root: Frontier,
     pub(super) token_sets: Interner<TokenSet>,
     pub(super) node_sets: Interner<NodeSet>,
-    pub(super) summaries: Summaries,
+    pub(super) summaries: Interner<Summary>,
+    pub(super) unions: Interner<Union>,
     pub(super) grades: RwLock<HashMap<(Frontier, Expr), Arc<Grades>>>,
     pub(super) differences: RwLock<HashMap<(Frontier, Frontier), Frontier>>,
     pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
@@ -41,6 +42,7 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn new(vocabulary: &Vocabulary, limits: &Limits) -> Self {
+        let slots = (limits.cache_bytes as usize >> 12).min(1 << 15);
         let mut index = Self {
             vocabulary: vocabulary.clone(),
             lexer: Lexer::new(vocabulary.alphabet(), limits),
@@ -49,7 +51,8 @@ impl Index {
             first_root: Frontier::node(0),
             token_sets: Interner::default(),
             node_sets: Interner::default(),
-            summaries: Summaries::new(limits),
+            summaries: Interner::with_recent(slots),
+            unions: Interner::with_recent(slots / 4),
             grades: RwLock::default(),
             differences: RwLock::default(),
             range_sets: RwLock::default(),

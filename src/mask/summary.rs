@@ -1,13 +1,10 @@
 //! What one lexer state does with the tokens at one frontier. A summary knows nothing of any
 //! parser, so every grammar with the same lexeme shares it.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-
 use super::token_set::SetId;
 use super::walk::Walk;
 use super::{Frontier, Index};
-use crate::interner::Interner;
-use crate::limits::Limits;
+
 use crate::regex::{Expr, Horizon};
 use crate::vocabulary::trie::Trie;
 
@@ -21,28 +18,9 @@ pub(super) struct Summary {
     pub(super) cost: usize,
 }
 
-pub(super) struct Summaries {
-    all: Interner<Summary>,
-    /// One more than the number of a summary, by its hash. Most hits stop here and take no lock.
-    recent: Box<[AtomicU32]>,
-}
-
-impl Summaries {
-    pub(super) fn new(limits: &Limits) -> Self {
-        let slots = (limits.cache_bytes as usize >> 12).clamp(16, 1 << 16).next_power_of_two();
-        Self { all: Interner::default(), recent: (0..slots).map(|_| AtomicU32::new(0)).collect() }
-    }
-
-    #[inline]
-    fn find(&self, key: (Frontier, Expr)) -> Option<&Summary> {
-        let hash = self.all.hash(&key);
-        let slot = &self.recent[hash as usize & (self.recent.len() - 1)];
-        let recent = slot.load(Ordering::Acquire).checked_sub(1).map(|number| &self.all[number]);
-        recent.filter(|summary| summary.key == key).or_else(|| {
-            let number = self.all.find(hash, |summary| summary.key == key)?;
-            slot.store(number + 1, Ordering::Release);
-            Some(&self.all[number])
-        })
+impl Summary {
+    fn has_key(&self, key: &(Frontier, Expr)) -> bool {
+        self.key == *key
     }
 }
 
@@ -54,17 +32,16 @@ impl Index {
 
     #[inline]
     pub(super) fn known_summary(&self, frontier: Frontier, expr: Expr) -> Option<&Summary> {
-        self.summaries.find((frontier, self.clamped(expr, true)))
+        self.summaries.find((frontier, self.clamped(expr, true)), Summary::has_key)
     }
 
     /// Two threads may walk for the same summary at once; neither waits for the other.
     pub(super) fn summary(&self, frontier: Frontier, expr: Expr) -> &Summary {
         let key = (frontier, self.clamped(expr, true));
-        self.summaries.find(key).unwrap_or_else(|| {
+        self.summaries.find(key, Summary::has_key).unwrap_or_else(|| {
             let summary = self.summarize(key);
             self.count_bytes(size_of::<Summary>() + 32);
-            let all = &self.summaries.all;
-            &all[all.intern(key, |known, key| known.key == *key, |_| summary)]
+            &self.summaries[self.summaries.intern(key, Summary::has_key, |_| summary)]
         })
     }
 

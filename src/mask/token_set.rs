@@ -1,12 +1,14 @@
 //! Interned sets of tokens, each in the form that is quicker to write into a mask.
 
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::Index;
 use crate::grammar::TokenRanges;
 use crate::vocabulary::{TokenId, bytes_in};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct SetId(u32);
 
 #[derive(PartialEq, Eq, Hash)]
@@ -14,6 +16,39 @@ pub(super) enum TokenSet {
     Listed(Box<[TokenId]>),
     /// A whole mask.
     Dense(Box<[u32]>),
+}
+
+/// Sets that occur together in masks.
+pub(super) struct Union {
+    parts: Box<[SetId]>,
+    sightings: AtomicU32,
+    whole: OnceLock<SetId>,
+}
+
+/// A union is made once this many masks have held its parts. Most are never seen again.
+const SIGHTINGS_TO_JOIN: u32 = 8;
+
+/// Tokens by their ranks in the trie's sorted order.
+#[derive(Default)]
+pub(super) struct Ranks {
+    whole: Vec<Range<u32>>,
+    /// Ranges of which only the tokens up to some number of characters count.
+    short: Vec<(Range<u32>, u16)>,
+}
+
+impl Ranks {
+    #[inline]
+    pub(super) fn add(&mut self, ranks: Range<u32>) {
+        match self.whole.last_mut() {
+            Some(last) if last.end == ranks.start => last.end = ranks.end,
+            _ if ranks.is_empty() => {}
+            _ => self.whole.push(ranks),
+        }
+    }
+
+    pub(super) fn add_short(&mut self, ranks: Range<u32>, most_chars: u16) {
+        self.short.push((ranks, most_chars));
+    }
 }
 
 #[inline]
@@ -69,40 +104,91 @@ impl Index {
         }))
     }
 
-    /// Setting a bit costs about what joining four words of two masks does.
+    /// Setting a bit costs about what copying sixteen words of a mask does.
     fn is_worth_listing(&self, count: usize) -> bool {
-        count <= self.vocabulary.mask_words() / 8
+        count <= self.vocabulary.mask_words() / 16
     }
 
-    /// The tokens at `ranks` of the trie's sorted order, or `None` if there are none.
-    pub(super) fn set_of_ranks(&self, mut ranks: Vec<Range<u32>>) -> Option<SetId> {
-        ranks.retain(|range| !range.is_empty());
-        ranks.sort_unstable_by_key(|range| range.start);
-        ranks.dedup_by(|next, kept| {
+    /// `None` if there are no tokens.
+    pub(super) fn set_of_ranks(&self, Ranks { mut whole, short }: Ranks) -> Option<SetId> {
+        whole.sort_unstable_by_key(|range| range.start);
+        whole.dedup_by(|next, kept| {
             (next.start <= kept.end).then(|| kept.end = kept.end.max(next.end)).is_some()
         });
-        let (trie, count) = (self.trie(), ranks.iter().map(ExactSizeIterator::len).sum());
-        if count == 0 {
-            return None;
-        }
-        if self.is_worth_listing(count) {
-            let mut tokens = Vec::with_capacity(count);
-            ranks.into_iter().for_each(|range| tokens.extend_from_slice(trie.tokens(range)));
-            return Some(self.intern_set(TokenSet::Listed(tokens.into())));
+        let trie = self.trie();
+        let count: usize = whole.iter().map(ExactSizeIterator::len).sum();
+        let fitting = |(ranks, most): &(Range<u32>, u16)| {
+            let most = *most;
+            trie.tokens(ranks.clone())
+                .iter()
+                .zip(trie.char_counts(ranks.clone()))
+                .map(move |(&token, &chars)| (token, chars <= most))
+        };
+        let total = count
+            + short
+                .iter()
+                .map(|part| fitting(part).filter(|&(_, fits)| fits).count())
+                .sum::<usize>();
+        if self.is_worth_listing(total) {
+            let mut tokens = Vec::with_capacity(total);
+            whole.into_iter().for_each(|range| tokens.extend_from_slice(trie.tokens(range)));
+            tokens.extend(
+                short.iter().flat_map(fitting).filter(|&(_, fits)| fits).map(|(token, _)| token),
+            );
+            return (total > 0).then(|| self.intern_set(TokenSet::Listed(tokens.into())));
         }
         let mut mask;
         if count < trie.token_count() as usize / 2 {
             mask = vec![0; self.vocabulary.mask_words()];
-            ranks.into_iter().for_each(|range| set_bits(&mut mask, trie.tokens(range), true));
+            whole.into_iter().for_each(|range| set_bits(&mut mask, trie.tokens(range), true));
         } else {
             mask = self.every_text_token().to_vec();
             let mut gap_start = 0;
-            for range in ranks.into_iter().chain(std::iter::once(trie.token_count()..0)) {
+            for range in whole.into_iter().chain(std::iter::once(trie.token_count()..0)) {
                 set_bits(&mut mask, trie.tokens(gap_start..range.start), false);
                 gap_start = range.end;
             }
         }
+        short
+            .iter()
+            .flat_map(fitting)
+            .for_each(|(token, fits)| mask[token as usize / 32] |= u32::from(fits) << (token % 32));
         Some(self.intern_set(TokenSet::Dense(mask.into())))
+    }
+
+    /// One set for all of `parts`, which are sorted, if they often occur together.
+    #[inline]
+    pub(super) fn joined(&self, parts: &[SetId]) -> Option<SetId> {
+        let has_parts = |union: &Union, parts: &&[SetId]| *union.parts == **parts;
+        let Some(union) = self.unions.find(parts, has_parts) else {
+            self.count_bytes(size_of::<Union>() + 48 + size_of_val(parts));
+            let new = |parts: &[SetId]| Union {
+                parts: parts.into(),
+                sightings: AtomicU32::new(1),
+                whole: OnceLock::new(),
+            };
+            self.unions.intern(parts, has_parts, new);
+            return None;
+        };
+        let is_common = union.whole.get().is_some()
+            || union.sightings.fetch_add(1, Ordering::Relaxed) >= SIGHTINGS_TO_JOIN;
+        is_common.then(|| {
+            *union.whole.get_or_init(|| {
+                let mut mask = vec![0; self.vocabulary.mask_words()];
+                parts.iter().for_each(|&part| self.token_set(part).add_to(&mut mask));
+                self.set_of_mask(mask)
+            })
+        })
+    }
+
+    fn set_of_mask(&self, mask: Vec<u32>) -> SetId {
+        let count = mask.iter().map(|word| word.count_ones() as usize).sum();
+        let dense = TokenSet::Dense(mask.into());
+        self.intern_set(if self.is_worth_listing(count) {
+            TokenSet::Listed(dense.iter().collect())
+        } else {
+            dense
+        })
     }
 
     fn every_text_token(&self) -> &[u32] {
@@ -120,14 +206,9 @@ impl Index {
         }
         let last = self.vocabulary.size() as TokenId - 1;
         let ids = ranges.iter().flat_map(|range| *range.start()..=last.min(*range.end()));
-        let tokens: Vec<_> = ids.filter(|&token| self.vocabulary.has_token(token)).collect();
-        let set = self.intern_set(if self.is_worth_listing(tokens.len()) {
-            TokenSet::Listed(tokens.into())
-        } else {
-            let mut mask = vec![0; self.vocabulary.mask_words()];
-            set_bits(&mut mask, &tokens, true);
-            TokenSet::Dense(mask.into())
-        });
+        let mut mask = vec![0; self.vocabulary.mask_words()];
+        ids.for_each(|token| set_bit(&mut mask, token, self.vocabulary.has_token(token)));
+        let set = self.set_of_mask(mask);
         self.count_bytes(64 + size_of_val(&**ranges));
         self.range_sets.write().insert(TokenRanges::clone(ranges), set);
         set

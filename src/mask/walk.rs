@@ -1,51 +1,29 @@
 //! Walks the trie with one lexer state. A subtree is taken whole when its bytes all keep to one
 //! lane of the lexer, so a string's 128,000 tokens cost a visit to the few that hold an escape.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexMap;
 
 use super::Index;
+use super::token_set::Ranks;
 use crate::limits::recurse;
-use crate::regex::{Expr, Lexer, Moves};
+use crate::regex::{Chars, Expr, Lexer, Moves, Run};
 use crate::vocabulary::bytes_in;
-use crate::vocabulary::trie::{Below, NodeId, Trie};
+use crate::vocabulary::trie::{NodeId, Trie};
 
-/// How many characters ahead a lane is followed, if it does not loop.
-const LONGEST_RUN: u32 = 32;
 /// Visiting this many nodes is one unit of work.
 const NODES_PER_UNIT: usize = 16;
 
 /// What a walk found. See [`Summary`](super::summary::Summary).
 #[derive(Default)]
 pub(super) struct Walk {
-    /// Ranks of the trie's sorted tokens.
-    pub(super) inside: Vec<Range<u32>>,
-    /// In a graded walk, those ranks instead by the shortest ending that they leave the lexeme.
-    pub(super) graded: IndexMap<Option<Arc<[u8]>>, Vec<Range<u32>>, DefaultHashBuilder>,
+    pub(super) inside: Ranks,
+    /// In a graded walk, those tokens instead by the shortest ending that they leave the lexeme.
+    pub(super) graded: IndexMap<Option<Arc<[u8]>>, Ranks, DefaultHashBuilder>,
     pub(super) exits: Vec<NodeId>,
     pub(super) cost: usize,
-}
-
-/// Every text of these characters, up to this many, leaves the lexeme open.
-#[derive(Clone, Copy, Default)]
-struct Run {
-    ascii: u128,
-    leads: u64,
-    chars: u32,
-    /// In a graded walk, all such texts leave one ending, at this place.
-    grade: usize,
-}
-
-impl Run {
-    #[inline]
-    fn covers(&self, below: &Below) -> bool {
-        below.ascii & !self.ascii == 0
-            && below.leads & !self.leads == 0
-            && (1..=self.chars).contains(&below.chars)
-    }
 }
 
 /// A lexer state that the walk has met.
@@ -54,7 +32,7 @@ struct Met<'a> {
     expr: Expr,
     ascii: &'a Moves,
     high: Option<&'a Moves>,
-    run: Option<Run>,
+    run: Option<(Run, usize)>,
     grade: usize,
 }
 
@@ -134,42 +112,29 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
         if is_too_much || expr == Expr::UNDECIDED { Err(GaveUp) } else { Ok(moves) }
     }
 
-    /// Follows the widest lane from a state for as long as it stays about as wide.
-    fn run_from(&mut self, mut expr: Expr) -> Result<Run, GaveUp> {
-        let mut run = Run { ascii: u128::MAX, leads: u64::MAX, ..Run::default() };
-        while run.chars < LONGEST_RUN {
-            self.moves(expr, 0)?;
-            let Some(lane) = self.lexer.widest_lane(expr).filter(|lane| lane.next != Expr::EMPTY)
-            else {
-                break;
-            };
-            let ascii = run.ascii & lane.ascii;
-            let grade =
-                if GRADED { self.meet(lane.next).map(|state| self.met[state].grade)? } else { 0 };
-            if run.chars > 0
-                && (2 * ascii.count_ones() <= run.ascii.count_ones() || grade != run.grade)
-            {
-                break;
-            }
-            run = Run {
-                ascii,
+    /// A run from a state, and in a graded walk the one grade that all its texts leave.
+    fn run_from(&mut self, expr: Expr) -> Result<(Run, usize), GaveUp> {
+        let lexer = self.lexer;
+        let (run, grade) = if !GRADED {
+            (lexer.run(expr), 0)
+        } else if let Some(next) = lexer.likeliest_next(expr) {
+            let grade = self.meet(next).map(|state| self.met[state].grade)?;
+            (
+                lexer.explore(expr, |next| {
+                    self.meet(next).is_ok_and(|state| self.met[state].grade == grade)
+                }),
                 grade,
-                leads: run.leads & lane.leads,
-                chars: if lane.next == expr { u32::MAX } else { run.chars + 1 },
-            };
-            expr = lane.next;
-        }
-        Ok(if run.chars == 0 { Run::default() } else { run })
+            )
+        } else {
+            Default::default()
+        };
+        self.found.cost += run.cost as usize;
+        Ok((run, grade))
     }
 
     #[inline]
-    fn take(&mut self, ranks: Range<u32>, grade: usize) {
-        let taken = if GRADED { &mut self.found.graded[grade] } else { &mut self.found.inside };
-        match taken.last_mut() {
-            Some(last) if last.end == ranks.start => last.end = ranks.end,
-            _ if ranks.is_empty() => {}
-            _ => taken.push(ranks),
-        }
+    fn taken(&mut self, grade: usize) -> &mut Ranks {
+        if GRADED { &mut self.found.graded[grade] } else { &mut self.found.inside }
     }
 
     /// Takes the tokens past a node that stay inside the lexeme, and tells whether all of them do.
@@ -181,18 +146,24 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
             return Ok(node.ascii == 0);
         }
         let below = self.trie.below(id);
-        let run = match met.run {
-            Some(run) => run,
-            // A lane is not worth following for a few tokens.
-            None if below.end_rank - node.own_ranks().end < 8 => Run::default(),
+        let (run, grade) = match met.run {
+            Some(known) => known,
+            // A run is not worth finding for a few tokens.
+            None if below.end_rank - node.own_ranks().end < 8 => Default::default(),
             None => {
-                let run = self.run_from(met.expr)?;
-                *self.met[state].run.insert(run)
+                let found = self.run_from(met.expr)?;
+                *self.met[state].run.insert(found)
             }
         };
-        if run.covers(below) {
-            self.take(node.own_ranks().end..below.end_rank, run.grade);
+        let is_on_run =
+            run.count > 0 && run.chars.includes(Chars { ascii: below.ascii, leads: below.leads });
+        let ranks = node.own_ranks().end..below.end_rank;
+        if is_on_run && u32::from(below.chars) <= run.count {
+            self.taken(grade).add(ranks);
             Ok(true)
+        } else if is_on_run && run.is_final {
+            self.taken(grade).add_short(ranks, below.chars_before + run.count as u16);
+            Ok(false)
         } else if depth % 32 == 31 {
             recurse(|| self.visit_children(id, state, depth + 1))
         } else {
@@ -238,7 +209,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
             next => {
                 let grade =
                     if GRADED { self.meet(next).map(|state| self.met[state].grade)? } else { 0 };
-                self.take(node.own_ranks(), grade);
+                self.taken(grade).add(node.own_ranks());
                 node.children().is_empty() || {
                     let state = self.meet(next)?;
                     self.descend(id, state, depth)?

@@ -224,7 +224,7 @@ impl Matcher {
     #[cold]
     fn move_to_new_runtime(&mut self) -> Result<()> {
         let tokens = self.tokens.clone();
-        self.runtime = self.compiler.renewed(&self.runtime.grammar, &self.runtime.form)?;
+        self.runtime = self.compiler.renewed(&self.runtime.recipe)?;
         self.go_back_to(0);
         self.now = Position::start(&self.runtime);
         self.set_budget()?;
@@ -327,7 +327,9 @@ impl Matcher {
     /// # Errors
     /// If that takes more than [`Limits::compile_work`](crate::Limits). The matcher does not fail.
     pub fn captures(&self) -> Result<Vec<(String, Vec<u8>)>> {
-        let Some(form) = self.runtime.grammar.capturing_form()? else { return Ok(Vec::new()) };
+        let Some(form) = self.runtime.recipe.grammar.capturing_form()? else {
+            return Ok(Vec::new());
+        };
         let starts = self.past.iter().map(|position| position.output_len);
         let ends = starts.clone().skip(1).chain([self.output.len()]);
         let tokens = starts.zip(ends).zip(&self.tokens).filter(|((start, end), _)| start < end);

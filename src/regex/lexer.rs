@@ -21,7 +21,7 @@ pub(super) struct Node {
     pub(super) facts: Facts,
     pub(super) derivatives: OnceLock<Box<[Span]>>,
     /// For the bytes below 128, and for the others.
-    pub(super) moves: [OnceLock<Box<Moves>>; 2],
+    pub(super) moves: [OnceLock<Option<Box<Moves>>>; 2],
     /// A packed [`Verdict`](super::liveness::Verdict) for each universe, or zero.
     pub(super) verdicts: [AtomicU32; 2],
     /// The expression as a token sees it, for each horizon, or zero.

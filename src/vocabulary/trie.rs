@@ -65,7 +65,9 @@ pub(crate) struct Below {
     /// Where they end among the sorted tokens.
     pub(crate) end_rank: u32,
     /// The most characters that one of them goes on for.
-    pub(crate) chars: u32,
+    pub(crate) chars: u16,
+    /// How many they have up to the node.
+    pub(crate) chars_before: u16,
 }
 
 const MALFORMED: u64 = 1;
@@ -75,6 +77,8 @@ pub(crate) struct Trie {
     below: Vec<Below>,
     /// The short tokens sorted by their bytes, and then the long ones.
     sorted: Vec<TokenId>,
+    /// The characters in each of them.
+    char_counts: Vec<u16>,
     /// The characters in a short token, at most, and in any token.
     pub(crate) reach: [u32; 2],
 }
@@ -96,6 +100,7 @@ impl Trie {
             nodes: vec![Node::default(); 4],
             below: vec![Below::default(); 4],
             sorted: entries.iter().map(|entry| entry.id).collect(),
+            char_counts: entries.iter().map(|entry| count_chars(entry.text) as u16).collect(),
             reach: [short, longest],
         };
         let (shorts, longs) = entries.split_at(entries.partition_point(|entry| !entry.is_long));
@@ -134,7 +139,11 @@ impl Trie {
             ending: ending as u32,
             ..self.nodes[id as usize]
         };
-        let mut below = Below { end_rank: node.own_ranks().end, ..Below::default() };
+        let chars_before = entries
+            .first()
+            .filter(|_| depth > 0)
+            .map_or(0, |entry| count_chars(&entry.text[..depth]) as u16);
+        let mut below = Below { chars_before, end_rank: node.own_ranks().end, ..Below::default() };
         for (child, branch) in node.children().zip(branches()) {
             let byte = branch[0].text[depth];
             let still_unfinished = match str::from_utf8(&branch[0].text[depth - unfinished..=depth])
@@ -152,7 +161,7 @@ impl Trie {
             below.ascii |= node.ascii | further.ascii;
             below.leads |= further.leads | if byte >= 0xC0 { 1 << (byte - 0xC0) } else { 0 };
             below.end_rank = further.end_rank;
-            below.chars = below.chars.max(further.chars + u32::from(!is_continuation(byte)));
+            below.chars = below.chars.max(further.chars + u16::from(!is_continuation(byte)));
         }
         node.has_quote_below = below.ascii >> b'"' & 1 == 1;
         (self.nodes[id as usize], self.below[id as usize]) = (node, below);
@@ -204,6 +213,10 @@ impl Trie {
     #[inline]
     pub(crate) fn tokens(&self, ranks: Range<u32>) -> &[TokenId] {
         &self.sorted[ranks.start as usize..ranks.end as usize]
+    }
+
+    pub(crate) fn char_counts(&self, ranks: Range<u32>) -> &[u16] {
+        &self.char_counts[ranks.start as usize..ranks.end as usize]
     }
 
     pub(crate) fn token_count(&self) -> u32 {

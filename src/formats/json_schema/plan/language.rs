@@ -65,8 +65,10 @@ impl Language {
     fn examples(&self, most: usize, plan: &Plan, fuel: &mut Fuel) -> Result<Vec<String>> {
         let mut pattern = self.pattern.clone();
         if !plan.inspector.alphabet().has_printable_ascii() {
-            let ascii = (' '..='~').filter(|char| plan.inspector.can_write(&spelled(&char.to_string())));
-            pattern = Pattern::and([pattern, Pattern::ranges(ascii.map(|char| (char, char))).star()]);
+            let ascii =
+                (' '..='~').filter(|char| plan.inspector.can_write(&spelled(&char.to_string())));
+            pattern =
+                Pattern::and([pattern, Pattern::ranges(ascii.map(|char| (char, char))).star()]);
         }
         plan.inspector.examples(&pattern, most, fuel)
     }

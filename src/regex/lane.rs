@@ -1,0 +1,245 @@
+//! Sets of characters that keep a lexeme open, so that tokens made of them need no walk.
+
+use smallvec::SmallVec;
+
+use super::Lexer;
+use super::expr::{Expr, Kind, Unit};
+use super::liveness::{Liveness, Universe};
+use super::moves::{WIDE_CHARS, bits};
+use super::pattern::UNBOUNDED;
+use super::spans::{self, Span};
+
+/// How many nodes of an expression are searched for a loop.
+const LOOP_SEARCH_DEPTH: u32 = 12;
+/// How many characters ahead lanes are followed, if they do not loop.
+const LONGEST_RUN: u32 = 20;
+/// How many states they are followed through.
+const MOST_EXPLORED: usize = 48;
+
+/// Characters, by their first byte.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Chars {
+    /// The ASCII ones, a bit each.
+    pub(crate) ascii: u128,
+    /// The lead bytes from 0xC0 on, a bit each, of which every character is in the set.
+    pub(crate) leads: u64,
+}
+
+impl Chars {
+    const ALL: Self = Self { ascii: u128::MAX, leads: u64::MAX };
+    /// Those that stand for themselves in a JSON string.
+    const UNESCAPED: Self =
+        Self { ascii: u128::MAX << 0x20 & !(1 << b'"' | 1 << b'\\'), ..Self::ALL };
+
+    fn and(self, other: Self) -> Self {
+        Self { ascii: self.ascii & other.ascii, leads: self.leads & other.leads }
+    }
+
+    #[inline]
+    pub(crate) fn includes(self, other: Self) -> bool {
+        other.ascii & !self.ascii == 0 && other.leads & !self.leads == 0
+    }
+
+    /// Grows with the share of a vocabulary that is made of these characters.
+    fn width(self) -> u32 {
+        (self.ascii & bits('a'.into(), 'z'.into())).count_ones() * 8 + self.ascii.count_ones()
+    }
+
+    /// Grows with the share that is made of up to `count` of them.
+    fn worth(self, count: u32) -> u32 {
+        self.width() * count.min(12)
+    }
+
+    /// The characters of a class.
+    fn of_class(spans: &[Span]) -> Self {
+        let ending = spans::within(spans, 0, 0x7F).filter(|span| span.next == Expr::EMPTY);
+        Self {
+            ascii: ending.fold(0, |ascii, span| ascii | bits(span.first, span.last)),
+            leads: whole_leads(spans, Expr::EMPTY),
+        }
+    }
+}
+
+/// The lead bytes of which every character leads to `next`.
+fn whole_leads(spans: &[Span], next: Expr) -> u64 {
+    let mut leads = 0;
+    for (first, last, lead, count) in WIDE_CHARS {
+        let shift = 6 * u32::from(count);
+        for span in spans::within(spans, first, last).filter(|span| span.next == next) {
+            // No character lies before `first`, past `last` or among the surrogates.
+            let start =
+                if span.first == first { first >> shift } else { span.first.div_ceil(1 << shift) };
+            let is_at_end = span.last == last || span.last == 0xD7FF;
+            let end = if is_at_end { (span.last >> shift) + 1 } else { (span.last + 1) >> shift };
+            if start < end {
+                leads |= bits(start + lead - 0xC0, end - 1 + lead - 0xC0) as u64;
+            }
+        }
+    }
+    leads
+}
+
+/// Every text of these characters, up to this many, leaves the lexeme open.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Run {
+    pub(crate) chars: Chars,
+    pub(crate) count: u32,
+    /// Whether no longer text of them does, and none of them ends it.
+    pub(crate) is_final: bool,
+    /// What it cost to find.
+    pub(crate) cost: u32,
+}
+
+/// Characters that all lead from one state to the same other.
+type Lanes = SmallVec<[(Chars, Expr); 8]>;
+
+impl Lexer {
+    /// A run from a live state that covers much of a vocabulary.
+    pub(crate) fn run(&self, expr: Expr) -> Run {
+        let moves = self.moves(expr, 0);
+        if moves.live == 0 {
+            return Run::default();
+        }
+        **moves.run.get_or_init(|| {
+            self.count_bytes(size_of::<Run>());
+            let (chars, count) = self.find_loop(expr, Universe::Writable, LOOP_SEARCH_DEPTH);
+            let looped = Run { chars: self.writable(chars), count, is_final: false, cost: 1 };
+            let has_little_else =
+                4 * looped.chars.ascii.count_ones() >= 3 * moves.live.count_ones();
+            if has_little_else && count >= LONGEST_RUN {
+                return Box::new(looped);
+            }
+            let explored = self.explore(expr, |_| true);
+            let best = std::cmp::max_by_key(looped, explored, |run| run.chars.worth(run.count));
+            Box::new(Run { cost: explored.cost, ..best })
+        })
+    }
+
+    /// The state that most text takes `expr` to.
+    pub(crate) fn likeliest_next(&self, expr: Expr) -> Option<Expr> {
+        self.lanes(expr, false)
+            .into_iter()
+            .max_by_key(|(chars, _)| chars.width())
+            .map(|(_, next)| next)
+    }
+
+    /// The lanes after which the lexeme goes on.
+    fn lanes(&self, expr: Expr, with_leads: bool) -> Lanes {
+        let (moves, mut lanes) = (self.moves(expr, 0), Lanes::new());
+        if moves.live == 0 || self.is_too_large(expr) {
+            return lanes;
+        }
+        let spans = self.derivatives(expr);
+        for span in spans::within(spans, 0, 0x7F).filter(|span| span.next != Expr::EMPTY) {
+            let ascii = bits(span.first, span.last) & moves.live;
+            match lanes.iter_mut().find(|(_, next)| *next == span.next) {
+                _ if ascii == 0 || moves.next(ascii.trailing_zeros() as u8) != span.next => {}
+                Some((chars, _)) => chars.ascii |= ascii,
+                None => lanes.push((Chars { ascii, leads: 0 }, span.next)),
+            }
+        }
+        for (chars, next) in lanes.iter_mut().filter(|_| with_leads) {
+            chars.leads = whole_leads(spans, *next);
+        }
+        lanes
+    }
+
+    /// Follows every wide lane from `start`, breadth first, through the states that `is_admitted`,
+    /// and gives up the characters that lead into narrow states.
+    pub(crate) fn explore(&self, start: Expr, mut is_admitted: impl FnMut(Expr) -> bool) -> Run {
+        let first = self.writable(Chars { ascii: self.moves(start, 0).live, ..Chars::ALL });
+        let mut run = Run { chars: first, ..Run::default() };
+        let mut met: SmallVec<[Expr; MOST_EXPLORED]> = smallvec::smallvec![start];
+        let (mut layer, mut is_layered) = (0..1, true);
+        while run.count < LONGEST_RUN && met.len() <= MOST_EXPLORED {
+            let mut chars = run.chars;
+            for place in layer.clone() {
+                let mut kept = Chars::default();
+                run.cost = run.cost.saturating_add(4 + self.moves(met[place], 0).cost as u32);
+                for (lane, next) in self.lanes(met[place], chars.leads != 0) {
+                    let own = lane.and(chars).width();
+                    let lost = || {
+                        Chars { ascii: chars.ascii & !self.moves(next, 0).live, leads: 0 }.width()
+                    };
+                    if own == 0 || (2 * own <= chars.width() && lost() > own) || !is_admitted(next)
+                    {
+                        continue;
+                    }
+                    kept = Chars { ascii: kept.ascii | lane.ascii, leads: kept.leads | lane.leads };
+                    match met.iter().position(|&known| known == next) {
+                        Some(known) => is_layered &= known >= layer.end,
+                        None => met.push(next),
+                    }
+                }
+                chars = chars.and(kept);
+            }
+            if chars.ascii == 0 || (run.count > 0 && 2 * chars.width() <= run.chars.width()) {
+                let is_spent = |&state: &Expr| {
+                    self.moves(state, 0).live & run.chars.ascii == 0
+                        && (run.chars.leads == 0 || self.moves(state, 0x80).live == 0)
+                };
+                run.is_final = is_layered
+                    && met[layer].iter().all(is_spent)
+                    && !met[1..].iter().any(|&state| self.accepts(state));
+                break;
+            }
+            layer = layer.end..met.len();
+            run = Run {
+                chars,
+                count: if layer.is_empty() { UNBOUNDED } else { run.count + 1 },
+                ..run
+            };
+        }
+        run
+    }
+
+    /// Characters of which up to some number leave `expr` live, because it starts with a loop over
+    /// them. They may lead to any number of states, as they do in a search for `.*(gif|jpg)`.
+    /// `expr` must be live.
+    fn find_loop(&self, expr: Expr, universe: Universe, depth: u32) -> (Chars, u32) {
+        let Some(depth) = depth.checked_sub(1) else { return Default::default() };
+        let find = |part| self.find_loop(part, universe, depth);
+        let widest = |a, b| {
+            std::cmp::max_by_key(a, b, |&(chars, count): &(Chars, u32)| {
+                (chars.worth(count), count, chars.ascii, chars.leads)
+            })
+        };
+        match self.node(expr).kind {
+            // The last turn is left out, since it may end the lexeme.
+            Kind::Repeat(body, _, max)
+                if let Kind::Switch(Unit::Char, spans) = &self.node(body).kind =>
+            {
+                (Chars::of_class(spans), max - 1)
+            }
+            Kind::Concat(head, tail) if self.accepts(head) => widest(find(head), find(tail)),
+            Kind::Concat(head, _) => find(head),
+            Kind::Or(ref parts) => {
+                let live = parts
+                    .iter()
+                    .filter(|&&part| self.verdict(part, universe).liveness == Liveness::Live);
+                live.map(|&part| self.find_loop(part, universe, depth / 2))
+                    .fold(Default::default(), widest)
+            }
+            Kind::Json(inner) if let Some(decoded) = self.decoded(universe) => {
+                let (chars, count) = self.find_loop(inner, decoded, depth);
+                (chars.and(Chars::UNESCAPED), count)
+            }
+            // An endless loop can make up any length that is still missing.
+            Kind::Sized(inner, _, UNBOUNDED) => {
+                Some(find(inner)).filter(|found| found.1 == UNBOUNDED - 1).unwrap_or_default()
+            }
+            Kind::Sized(inner, 0, max)
+                if self.is_total(universe) && self.facts(inner).is_measured =>
+            {
+                let (chars, count) = find(inner);
+                (chars, count.min(max.saturating_sub(self.facts(inner).reach).saturating_sub(1)))
+            }
+            _ => Default::default(),
+        }
+    }
+
+    fn writable(&self, chars: Chars) -> Chars {
+        let leads = if self.alphabet.has_every_continuation() { u64::MAX } else { 0 };
+        chars.and(Chars { ascii: self.alphabet.half(false), leads })
+    }
+}
