@@ -77,7 +77,8 @@ impl Inspector {
         Ok(lexer.accepts(state))
     }
 
-    /// Up to `most` different strings of the language; fewer only if it has no more.
+    /// Up to `most` different strings of the language that JSON can write; fewer only if it has no
+    /// more. A vocabulary that cannot write every escape gets only those in plain ASCII.
     pub(crate) fn examples(
         &self,
         pattern: &Pattern,
@@ -90,7 +91,14 @@ impl Inspector {
             fuel.charge(verdict.work as usize)?;
             is_live(verdict.liveness, fuel)
         };
-        let start = lexer.import(pattern);
+        let start = if self.alphabet.has_printable_ascii() {
+            lexer.import(pattern)
+        } else {
+            let is_plain =
+                |&char: &char| !"\"\\".contains(char) && self.alphabet.contains(char as u8);
+            let plain = Pattern::ranges((' '..='~').filter(is_plain).map(|char| (char, char)));
+            lexer.import(&Pattern::and([pattern.clone(), plain.star()]))
+        };
         let mut found = Vec::new();
         // Each prefix here is the start of a string that no other prefix starts.
         let mut prefixes =

@@ -114,8 +114,12 @@ impl Vocabulary {
         let texts = (0..count).filter(|&id| !stop_tokens.contains(&(id as TokenId))).map(text_of);
         let alphabet = Alphabet::new(texts.filter(|text| text.len() == 1).map(|text| text[0]));
         let tokens = (0..count).map(|id| (id as TokenId, text_of(id)));
-        let trie =
-            Trie::new(tokens.filter(|(_, text)| !text.is_empty() && alphabet.can_write(text)));
+        let can_write = |text: &[u8]| match text {
+            [] => false,
+            [b' ', rest @ ..] if options.drops_leading_space => alphabet.can_write(rest),
+            _ => alphabet.can_write(text),
+        };
+        let trie = Trie::new(tokens.filter(|(_, text)| can_write(text)));
         Ok(Self(Arc::new(Table {
             bytes,
             starts,

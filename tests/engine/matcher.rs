@@ -84,6 +84,26 @@ fn a_first_token_drops_its_leading_space() {
 }
 
 #[test]
+fn a_dropped_space_needs_no_token_of_its_own() {
+    let tokens = ["a", " a"].map(|text| Token::Text(text.into()));
+    let options = VocabularyOptions { drops_leading_space: true, ..Default::default() };
+    let mut matcher = matcher_for(".+", &Vocabulary::new(tokens, options).unwrap());
+    assert_eq!(checked_mask(&mut matcher), [0, 1]);
+    assert!(matcher.accept(1).unwrap());
+    assert_eq!(checked_mask(&mut matcher), [0]);
+}
+
+#[test]
+fn unique_strings_run_out_with_the_bytes_that_can_write_them() {
+    let vocabulary = vocabulary_of(b"[],\"a".map(|byte| vec![byte]));
+    let schema = r#"{"uniqueItems": true, "items": {"type": "string", "pattern": "^[ab]$"}}"#;
+    let grammar = Grammar::json_schema(schema, Default::default()).unwrap();
+    let mut matcher = Compiler::new(&vocabulary).compile(&grammar).unwrap().matcher().unwrap();
+    assert!(br#"["a""#.iter().all(|&byte| matcher.accept(token_of(&vocabulary, [byte])).unwrap()));
+    assert_eq!(checked_mask(&mut matcher), tokens_of(&vocabulary, &["]"]));
+}
+
+#[test]
 fn a_branch_that_needs_a_missing_byte_is_closed() {
     let vocabulary = vocabulary_of(["a", "b", "bc"].map(|text| text.as_bytes().to_vec()));
     assert_eq!(
