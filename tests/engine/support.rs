@@ -97,11 +97,14 @@ pub fn token_of(vocabulary: &Vocabulary, text: impl AsRef<[u8]>) -> TokenId {
 
 /// The tokens in the next mask.
 pub fn allowed(matcher: &mut Matcher) -> Vec<TokenId> {
+    try_allowed(matcher).unwrap()
+}
+
+pub fn try_allowed(matcher: &mut Matcher) -> maskwright::Result<Vec<TokenId>> {
     let mut row = vec![u32::MAX; matcher.vocabulary().mask_words()];
-    matcher.fill_bitmask(&mut row).unwrap();
-    (0..32 * row.len() as TokenId)
-        .filter(|token| row[*token as usize / 32] >> (token % 32) & 1 == 1)
-        .collect()
+    matcher.fill_bitmask(&mut row)?;
+    let is_set = |token: &TokenId| row[*token as usize / 32] >> (token % 32) & 1 == 1;
+    Ok((0..32 * row.len() as TokenId).filter(is_set).collect())
 }
 
 /// The tokens in the next mask, which must not be empty, and must be those that would be accepted.
