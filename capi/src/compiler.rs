@@ -1,0 +1,81 @@
+//! `mw_compiler` and `mw_compiled_grammar`.
+
+use std::mem::MaybeUninit;
+
+use maskwright::{CompiledGrammar, Compiler};
+
+use crate::error::{call, free, mw_result};
+use crate::grammar::{self, mw_grammar};
+use crate::limits::{mw_limits, read_limits};
+use crate::pointers::{answer, required};
+use crate::vocabulary::{self, mw_vocabulary};
+
+/// Compiles grammars for one vocabulary, and holds the caches that they share. Keep one for each
+/// model.
+pub struct mw_compiler(Compiler);
+
+/// A grammar that is ready for one vocabulary, and makes any number of matchers.
+pub struct mw_compiled_grammar(pub(crate) CompiledGrammar);
+
+/// Makes a compiler with empty caches.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mw_compiler_new(
+    vocabulary: Option<&mw_vocabulary>,
+    limits: *const mw_limits,
+    out: Option<&mut MaybeUninit<Box<mw_compiler>>>,
+) -> mw_result {
+    answer(out, || {
+        // SAFETY: the header's rules.
+        let limits = unsafe { read_limits(limits) }?;
+        Ok(Box::new(mw_compiler(Compiler::with_limits(vocabulary::get(vocabulary)?, limits))))
+    })
+}
+
+/// Does nothing with null.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiler_free(compiler: Option<Box<mw_compiler>>) {
+    free(compiler);
+}
+
+/// Compiles `grammar`, or finds it in the cache.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiler_compile(
+    compiler: Option<&mw_compiler>,
+    grammar: Option<&mw_grammar>,
+    out: Option<&mut MaybeUninit<Box<mw_compiled_grammar>>>,
+) -> mw_result {
+    answer(out, || {
+        let compiled = required(compiler, "compiler")?.0.compile(grammar::get(grammar)?)?;
+        Ok(Box::new(mw_compiled_grammar(compiled)))
+    })
+}
+
+/// The bytes that the caches hold.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiler_memory_usage(
+    compiler: Option<&mw_compiler>,
+    out: Option<&mut MaybeUninit<usize>>,
+) -> mw_result {
+    answer(out, || Ok(required(compiler, "compiler")?.0.memory_usage()))
+}
+
+/// Empties the caches. Compiled grammars and matchers go on working.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiler_clear_cache(compiler: Option<&mw_compiler>) -> mw_result {
+    call(|| required(compiler, "compiler").map(|compiler| compiler.0.clear_cache()))
+}
+
+/// A new handle to the grammar that was compiled.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiled_grammar_grammar(
+    compiled: Option<&mw_compiled_grammar>,
+    out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
+) -> mw_result {
+    answer(out, || Ok(Box::new(mw_grammar(required(compiled, "compiled")?.0.grammar().clone()))))
+}
+
+/// Does nothing with null.
+#[unsafe(no_mangle)]
+pub extern "C" fn mw_compiled_grammar_free(compiled: Option<Box<mw_compiled_grammar>>) {
+    free(compiled);
+}
