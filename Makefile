@@ -14,7 +14,7 @@ export PYO3_PYTHON := $(BIN)/python
 demo: develop
 	$(BIN)/maskwright generate examples/person.schema.json - < examples/person.txt
 
-test: lint test-rust test-python
+test: lint test-rust test-python test-c
 
 lint: $(VENV)/dev
 	cargo fmt --all --check

@@ -88,6 +88,32 @@ typedef enum {
     MW_ON_UNSUPPORTED_RELAX = 1,
 } mw_on_unsupported;
 
+// OpenAI's `tool_choice`.
+typedef enum {
+    // Free text, with calls in it or none.
+    MW_TOOL_CHOICE_AUTO = 0,
+    // Free text with no call.
+    MW_TOOL_CHOICE_NONE = 1,
+    // A call at least, and nothing but calls.
+    MW_TOOL_CHOICE_REQUIRED = 2,
+    // One call of the tool `name`.
+    MW_TOOL_CHOICE_NAMED = 3,
+} mw_tool_choice;
+
+// How a family of models writes a call.
+typedef enum {
+    // Hermes, Qwen 2.5 and Qwen 3.
+    MW_TOOL_FORMAT_HERMES = 0,
+    // Llama 3.
+    MW_TOOL_FORMAT_LLAMA = 1,
+    // Qwen 3 Coder and Qwen 3.5.
+    MW_TOOL_FORMAT_QWEN_XML = 2,
+    // GLM 4.7.
+    MW_TOOL_FORMAT_GLM = 3,
+    // Mistral from tokenizer version 13.
+    MW_TOOL_FORMAT_MISTRAL = 4,
+} mw_tool_format;
+
 // The whitespace between JSON tokens.
 typedef enum {
     // Any JSON whitespace, up to `max_whitespace` bytes in a run.
@@ -99,6 +125,9 @@ typedef enum {
     // Each item on its own line, `indent` spaces further in at each level.
     MW_WHITESPACE_INDENTED = 3,
 } mw_whitespace;
+
+// What a matcher's `capture` rules had matched at one moment.
+typedef struct mw_captures mw_captures;
 
 // A grammar that is ready for one vocabulary, and makes any number of matchers.
 typedef struct mw_compiled_grammar mw_compiled_grammar;
@@ -239,6 +268,20 @@ typedef struct {
     size_t resource_count;
 } mw_grammar_options;
 
+// Options: how tools are called, and which of them.
+typedef struct {
+    // sizeof(mw_tool_options)
+    size_t struct_size;
+    // An mw_tool_format.
+    uint32_t format;
+    // An mw_tool_choice.
+    uint32_t choice;
+    // Whether an output may hold one call at most; OpenAI's `parallel_tool_calls`, negated.
+    bool single_call;
+    // The tool for MW_TOOL_CHOICE_NAMED.
+    mw_str name;
+} mw_tool_options;
+
 // Options for a matcher.
 typedef struct {
     // sizeof(mw_matcher_options)
@@ -278,6 +321,14 @@ typedef struct {
     // An mw_dtype.
     uint32_t dtype;
 } mw_logits;
+
+// One match of a `capture` rule.
+typedef struct {
+    // The capture's name.
+    mw_str name;
+    // The bytes that it matched.
+    mw_str text;
+} mw_capture;
 
 #ifdef __cplusplus
 extern "C" {
@@ -365,8 +416,23 @@ mw_result mw_grammar_structural_tag(mw_str tag,
                                     const mw_grammar_options *options,
                                     mw_grammar **out);
 
+// Calls of the tools in an OpenAI-style list, as JSON text.
+mw_result mw_grammar_tools(mw_str tools,
+                           const mw_tool_options *tool_options,
+                           const mw_grammar_options *options,
+                           mw_grammar **out);
+
+// A new grammar: free text up to the first `end`, such as `</think>`, and right after it `grammar`.
+mw_result mw_grammar_after_reasoning(const mw_grammar *grammar, mw_str end, mw_grammar **out);
+
 // Does nothing with null.
 void mw_grammar_free(mw_grammar *grammar);
+
+// The constructor that reads its text, such as "json_schema" or "regex". The name is static.
+mw_result mw_grammar_kind(const mw_grammar *grammar, mw_str *out);
+
+// The text that it was made from. Choices are given as a JSON array, and reasoning is left out.
+mw_result mw_grammar_text(const mw_grammar *grammar, char *out, size_t capacity, size_t *count);
 
 // The constraints that MW_ON_UNSUPPORTED_RELAX dropped, valid until this handle is freed.
 mw_result mw_grammar_relaxed(const mw_grammar *grammar,
@@ -532,6 +598,18 @@ mw_result mw_apply_bitmask(mw_logits logits,
                            mw_bitmask bitmask,
                            const size_t *rows,
                            size_t row_count);
+
+// Parses the output again to find its captures. If that hits a limit, the matcher does not fail.
+mw_result mw_matcher_captures(mw_matcher *matcher, mw_captures **out);
+
+// The captures in the order in which their rules ended, valid until this handle is freed.
+mw_result mw_captures_list(const mw_captures *captures,
+                           mw_capture *out,
+                           size_t capacity,
+                           size_t *count);
+
+// Does nothing with null.
+void mw_captures_free(mw_captures *captures);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -57,6 +57,7 @@ template <class Struct> struct Options : Struct {
 using Limits = Options<mw_limits>;
 using VocabularyOptions = Options<mw_vocabulary_options>;
 using GrammarOptions = Options<mw_grammar_options>;
+using ToolOptions = Options<mw_tool_options>;
 using MatcherOptions = Options<mw_matcher_options>;
 
 namespace detail {
@@ -191,7 +192,16 @@ public:
     static Grammar structural_tag(std::string_view tag, const GrammarOptions &options = {}) {
         return make(mw_grammar_structural_tag, str(tag), &options);
     }
+    static Grammar tools(std::string_view tools, const ToolOptions &tool_options = {},
+                         const GrammarOptions &options = {}) {
+        return make(mw_grammar_tools, str(tools), &tool_options, &options);
+    }
+    Grammar after_reasoning(std::string_view end = "</think>") const {
+        return make(mw_grammar_after_reasoning, get(), str(end));
+    }
 
+    std::string_view kind() const { return view(detail::answer<mw_str>(mw_grammar_kind, get())); }
+    std::string text() const { return detail::list<std::string>(mw_grammar_text, get()); }
     std::vector<std::string> relaxed() const { return texts(mw_grammar_relaxed); }
     std::vector<std::string> notes() const { return texts(mw_grammar_notes); }
 
@@ -252,6 +262,16 @@ public:
     Tokens tokens() const { return detail::list<Tokens>(mw_matcher_tokens, get()); }
     std::string output() const { return detail::list<std::string>(mw_matcher_output, get()); }
     Tokens stop_tokens() const { return detail::list<Tokens>(mw_matcher_stop_tokens, get()); }
+    // Each capture's name and text.
+    std::vector<std::pair<std::string, std::string>> captures() const {
+        const detail::Handle<mw_captures, mw_captures_free> all(
+            detail::answer<mw_captures *>(mw_matcher_captures, get()));
+        std::vector<std::pair<std::string, std::string>> pairs;
+        for (auto [name, text] : detail::list<std::vector<mw_capture>>(mw_captures_list, all.get())) {
+            pairs.emplace_back(view(name), view(text));
+        }
+        return pairs;
+    }
     Vocabulary vocabulary() const {
         return Vocabulary(detail::answer<mw_vocabulary *>(mw_matcher_vocabulary, get()));
     }

@@ -17,6 +17,7 @@ mod limits;
 mod vocabulary;
 
 mod grammar_options;
+mod tool_options;
 
 mod grammar;
 
@@ -25,6 +26,7 @@ mod compiler;
 mod matcher;
 
 mod batch;
+mod captures;
 
 use std::ffi::c_char;
 

@@ -71,6 +71,34 @@ static void test_grammar_options(void) {
     mw_grammar_free(grammar);
 }
 
+static void check_tools(mw_tool_options options, const char *valid, const char *invalid) {
+    mw_grammar *grammar;
+    options.struct_size = sizeof options;
+    OK(mw_grammar_tools(text("[{\"type\": \"function\", \"function\": {\"name\": \"f\"}},"
+                             " {\"type\": \"function\", \"function\": {\"name\": \"g\"}}]"),
+                        &options, NULL, &grammar));
+    check_language(grammar, valid, invalid);
+}
+
+static void test_tools(void) {
+    typedef mw_tool_options options;
+    const char *hermes = "<tool_call>\n{\"name\": \"f\", \"arguments\": {}}\n</tool_call>";
+    const char *f = "[TOOL_CALLS]f[ARGS]{}", *g = "[TOOL_CALLS]g[ARGS]{}";
+    const char *both = "[TOOL_CALLS]f[ARGS]{}[TOOL_CALLS]g[ARGS]{}";
+    const uint32_t mistral = MW_TOOL_FORMAT_MISTRAL;
+    check_tools((options){0}, "Hello.", "<tool_call>h");
+    check_tools((options){.choice = MW_TOOL_CHOICE_NONE}, "Hello.", hermes);
+    check_tools((options){.choice = MW_TOOL_CHOICE_REQUIRED}, hermes, "Hello.");
+    check_tools((options){.format = mistral}, both, "[TOOL_CALLS]h");
+    check_tools((options){.format = mistral, .single_call = true}, f, both);
+    check_tools((options){.format = mistral, .choice = MW_TOOL_CHOICE_NAMED, .name = text("g")}, g, f);
+    check_tools((options){.format = MW_TOOL_FORMAT_GLM}, "<tool_call>f</tool_call>", hermes);
+    check_tools((options){.format = MW_TOOL_FORMAT_QWEN_XML},
+                "<tool_call>\n<function=f>\n\n</function>\n</tool_call>", hermes);
+    check_tools((options){.format = MW_TOOL_FORMAT_LLAMA}, "{\"name\": \"f\", \"parameters\": {}}",
+                hermes);
+}
+
 static void test_vocabulary(void) {
     const char *file = "{\"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"\xc4\xa0\": 1},"
                        " \"merges\": []}, \"decoder\": {\"type\": \"ByteLevel\"}}";
@@ -246,6 +274,7 @@ int main(void) {
     CHECK(mw_abi_version() == MW_ABI_VERSION && strchr(mw_version(), '.') && !mw_last_error());
     test_grammar_kinds();
     test_grammar_options();
+    test_tools();
     test_vocabulary();
     test_matcher();
     test_matcher_options();

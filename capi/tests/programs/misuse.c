@@ -125,6 +125,9 @@ static void test_option_structs(void) {
     options.known.key_order = 0;
     options.known.indent = 2;
     REFUSED(mw_grammar_json(&options.known, &grammar), "`indent` does not apply");
+
+    const mw_tool_options stray_name = {.struct_size = sizeof stray_name, .name = text("f")};
+    REFUSED(mw_grammar_tools(text("[]"), &stray_name, NULL, &grammar), "MW_TOOL_CHOICE_NAMED");
 }
 
 static void test_limits(void) {

@@ -62,6 +62,21 @@ void test_grammars() {
     CHECK(compiled.grammar().notes().at(0).find("hue") != std::string::npos);
 }
 
+void test_tools_reasoning_and_captures() {
+    mw::ToolOptions options;
+    options.format = MW_TOOL_FORMAT_MISTRAL;
+    options.choice = MW_TOOL_CHOICE_REQUIRED;
+    const std::string list = R"([{"type": "function", "function": {"name": "f"}}])";
+    const mw::Grammar tools = mw::Grammar::tools(list, options);
+    CHECK(tools.kind() == "tools" && tools.text() == list);
+    CHECK(start(tools.after_reasoning()).next_bytes("Hm.</think>") == "[");
+
+    mw::Matcher matcher = start(mw::Grammar::lark("start: number \"!\"\nnumber[capture]: /[0-9]+/"));
+    CHECK(accept_text(matcher.get(), "42!"));
+    const auto captures = matcher.captures();
+    CHECK(captures.size() == 1 && captures[0].first == "number" && captures[0].second == "42");
+}
+
 void test_matcher() {
     mw::Matcher matcher = start(mw::Grammar::regex("yesx{40}"));
     CHECK(matcher.forced_bytes() == "yes" + std::string(40, 'x'));
@@ -173,6 +188,7 @@ void test_a_matcher_takes_one_call_at_a_time() {
 int main(int, char **arguments) {
     test_vocabularies(std::filesystem::path(arguments[0]).parent_path());
     test_grammars();
+    test_tools_reasoning_and_captures();
     test_matcher();
     test_rows();
     test_errors();
