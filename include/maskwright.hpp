@@ -111,11 +111,12 @@ private:
     std::unique_ptr<T, Deleter> handle_;
 };
 
-}  // namespace detail
+} // namespace detail
 
 // Makes `options` encode forced text with `encoder`, which may throw and must be thread-safe. Pass
 // them to exactly one of Vocabulary's constructors, which takes the encoder over.
-inline void set_encoder(VocabularyOptions &options, std::function<Tokens(std::string_view)> encoder) {
+inline void set_encoder(VocabularyOptions &options,
+                        std::function<Tokens(std::string_view)> encoder) {
     using Encoder = decltype(encoder);
     options.user_data = new Encoder(std::move(encoder));
     options.release = [](void *data) { delete static_cast<Encoder *>(data); };
@@ -137,7 +138,8 @@ public:
     static Vocabulary from_file(std::string_view path, const VocabularyOptions &options = {}) {
         return make(mw_vocabulary_from_file, str(path), &options);
     }
-    static Vocabulary from_memory(std::string_view contents, const VocabularyOptions &options = {}) {
+    static Vocabulary from_memory(std::string_view contents,
+                                  const VocabularyOptions &options = {}) {
         return make(mw_vocabulary_from_memory, str(contents), &options);
     }
     static Vocabulary from_tokens(const std::vector<mw_token> &tokens,
@@ -267,7 +269,8 @@ public:
         const detail::Handle<mw_captures, mw_captures_free> all(
             detail::answer<mw_captures *>(mw_matcher_captures, get()));
         std::vector<std::pair<std::string, std::string>> pairs;
-        for (auto [name, text] : detail::list<std::vector<mw_capture>>(mw_captures_list, all.get())) {
+        for (auto [name, text] :
+             detail::list<std::vector<mw_capture>>(mw_captures_list, all.get())) {
             pairs.emplace_back(view(name), view(text));
         }
         return pairs;
@@ -328,6 +331,6 @@ inline void apply_bitmask(mw_logits logits, mw_bitmask bitmask, const std::vecto
     if (!rows.empty()) check(mw_apply_bitmask(logits, bitmask, rows.data(), rows.size()));
 }
 
-}  // namespace maskwright
+} // namespace maskwright
 
-#endif  // MASKWRIGHT_HPP
+#endif // MASKWRIGHT_HPP

@@ -24,7 +24,8 @@ struct Contender {
         llama_sampler_apply(sampler.get(), &array);
         const auto applying = Clock::now() - began;
         const auto by_logit = [](const auto &a, const auto &b) { return a.logit < b.logit; };
-        const llama_token best = std::max_element(candidates.begin(), candidates.end(), by_logit)->id;
+        const llama_token best =
+            std::max_element(candidates.begin(), candidates.end(), by_logit)->id;
         const auto picked = Clock::now();
         llama_sampler_accept(sampler.get(), best);
         const std::chrono::duration<double, std::micro> spent = applying + (Clock::now() - picked);
@@ -64,7 +65,8 @@ static void compare(Model &model, const std::string &gbnf, const char *question)
     }
     std::printf("%s\n", matcher.output().c_str());
     const double their_mean = theirs.report(), our_mean = ours.report();
-    std::printf("%.0f times as fast over %zu tokens\n", their_mean / our_mean, ours.microseconds.size());
+    std::printf("%.0f times as fast over %zu tokens\n", their_mean / our_mean,
+                ours.microseconds.size());
 }
 
 int main(int count, char **arguments) { return run(count, arguments, "GRAMMAR.gbnf", compare); }

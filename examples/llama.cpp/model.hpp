@@ -16,9 +16,11 @@ constexpr size_t MAX_OUTPUT_TOKENS = 512;
 class Model {
 public:
     explicit Model(const char *path) {
-        llama_log_set([](ggml_log_level level, const char *text, void *) {
-            if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
-        }, nullptr);
+        llama_log_set(
+            [](ggml_log_level level, const char *text, void *) {
+                if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
+            },
+            nullptr);
         llama_backend_init();
         model_.reset(llama_model_load_from_file(path, llama_model_default_params()));
         if (!model_) throw std::runtime_error(std::string("cannot load ") + path);
@@ -31,7 +33,8 @@ public:
     std::vector<llama_token> ask(const char *question) {
         const char *chat_template = llama_model_chat_template(model_.get(), nullptr);
         const llama_chat_message message{"user", question};
-        const int32_t size = llama_chat_apply_template(chat_template, &message, 1, true, nullptr, 0);
+        const int32_t size =
+            llama_chat_apply_template(chat_template, &message, 1, true, nullptr, 0);
         if (size < 0) throw std::runtime_error("llama.cpp does not know the model's chat template");
         std::string prompt(size, '\0');
         llama_chat_apply_template(chat_template, &message, 1, true, prompt.data(), size);

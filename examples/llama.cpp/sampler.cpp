@@ -44,10 +44,11 @@ llama_sampler_i interface = [] {
     return calls;
 }();
 
-}  // namespace
+} // namespace
 
 maskwright::Vocabulary vocabulary_of(const llama_vocab *vocab) {
-    constexpr int special = LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED;
+    constexpr int special =
+        LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED;
     std::vector<std::string> pieces(llama_vocab_n_tokens(vocab));
     std::vector<mw_token> tokens;
     maskwright::Tokens stop_tokens;

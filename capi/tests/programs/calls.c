@@ -63,7 +63,8 @@ static void test_grammar_options(void) {
     mw_grammar *grammar;
     mw_str lines[4];
     size_t count;
-    OK(mw_grammar_json_schema(text("{\"pattern\": \"(a)\\\\1\", \"format\": \"hue\"}"), &relax, &grammar));
+    OK(mw_grammar_json_schema(text("{\"pattern\": \"(a)\\\\1\", \"format\": \"hue\"}"), &relax,
+                              &grammar));
     OK(mw_grammar_relaxed(grammar, lines, COUNT(lines), &count));
     CHECK(count == 1 && memchr(lines[0].data, '#', lines[0].size));
     OK(mw_grammar_notes(grammar, lines, COUNT(lines), &count));
@@ -91,7 +92,8 @@ static void test_tools(void) {
     check_tools((options){.choice = MW_TOOL_CHOICE_REQUIRED}, hermes, "Hello.");
     check_tools((options){.format = mistral}, both, "[TOOL_CALLS]h");
     check_tools((options){.format = mistral, .single_call = true}, f, both);
-    check_tools((options){.format = mistral, .choice = MW_TOOL_CHOICE_NAMED, .name = text("g")}, g, f);
+    check_tools((options){.format = mistral, .choice = MW_TOOL_CHOICE_NAMED, .name = text("g")}, g,
+                f);
     check_tools((options){.format = MW_TOOL_FORMAT_GLM}, "<tool_call>f</tool_call>", hermes);
     check_tools((options){.format = MW_TOOL_FORMAT_QWEN_XML},
                 "<tool_call>\n<function=f>\n\n</function>\n</tool_call>", hermes);
@@ -103,9 +105,13 @@ static void test_vocabulary(void) {
     const char *file = "{\"model\": {\"type\": \"BPE\", \"vocab\": {\"a\": 0, \"\xc4\xa0\": 1},"
                        " \"merges\": []}, \"decoder\": {\"type\": \"ByteLevel\"}}";
     const mw_token end = {5, true, text("<end>")};
-    const mw_vocabulary_options options = {
-        .struct_size = sizeof options, .size = 40, .stop_tokens = &end.id, .stop_token_count = 1,
-        .added_tokens = &end, .added_token_count = 1, .drops_leading_space = true};
+    const mw_vocabulary_options options = {.struct_size = sizeof options,
+                                           .size = 40,
+                                           .stop_tokens = &end.id,
+                                           .stop_token_count = 1,
+                                           .added_tokens = &end,
+                                           .added_token_count = 1,
+                                           .drops_leading_space = true};
     mw_vocabulary *vocabulary;
     mw_token token;
     uint32_t ids[2];
@@ -119,7 +125,8 @@ static void test_vocabulary(void) {
     CHECK(!token.is_special && equals(token.text.data, token.text.size, " "));
     OK(mw_vocabulary_token(vocabulary, 5, &token));
     CHECK(token.is_special && equals(token.text.data, token.text.size, "<end>"));
-    CHECK(mw_vocabulary_stop_tokens(vocabulary, ids, 2, &count) == MW_OK && count == 1 && *ids == 5);
+    CHECK(mw_vocabulary_stop_tokens(vocabulary, ids, 2, &count) == MW_OK && count == 1 &&
+          *ids == 5);
     CHECK(mw_vocabulary_special_tokens(vocabulary, ids, 2, &count) == MW_OK && count == 1);
     mw_vocabulary_free(vocabulary);
 }
@@ -163,8 +170,10 @@ static void test_matcher(void) {
 
 static void test_matcher_options(void) {
     const uint32_t stop = OTHER_STOP;
-    const mw_matcher_options options = {
-        .struct_size = sizeof options, .stop_tokens = &stop, .stop_token_count = 1, .max_tokens = 4};
+    const mw_matcher_options options = {.struct_size = sizeof options,
+                                        .stop_tokens = &stop,
+                                        .stop_token_count = 1,
+                                        .max_tokens = 4};
     mw_matcher *matcher = regex_matcher("a+!", &options);
     uint32_t token;
     size_t count;
@@ -217,7 +226,8 @@ static void test_drafts(void) {
     CHECK(mw_matcher_fill_draft(matcher, tokens, 3, bitmask, 0, &count) == MW_OK && count == 1);
     CHECK(allows(masks[0], 'c') && allows(masks[1], 'b') && !allows(masks[1], 'c'));
     OK(mw_matcher_fill_draft_tree(matcher, tokens, parents, 3, bitmask, 0, allowed));
-    CHECK(allowed[0] && allowed[1] && !allowed[2] && allows(masks[2], 'd') && !allows(masks[2], 'b'));
+    CHECK(allowed[0] && allowed[1] && !allowed[2] && allows(masks[2], 'd') &&
+          !allows(masks[2], 'b'));
     CHECK(accept(matcher, 'c'));
     mw_matcher_free(matcher);
 }
@@ -234,9 +244,10 @@ static void count_release(void *releases) { ++*(int *)releases; }
 static void test_freeing_in_any_order(void) {
     for (int first = 0; first < 4; first++) {
         int releases = 0;
-        const mw_vocabulary_options options = {
-            .struct_size = sizeof options, .encode = encode_bytes, .user_data = &releases,
-            .release = count_release};
+        const mw_vocabulary_options options = {.struct_size = sizeof options,
+                                               .encode = encode_bytes,
+                                               .user_data = &releases,
+                                               .release = count_release};
         mw_vocabulary *vocabulary;
         mw_grammar *grammar;
         mw_compiler *compiler;

@@ -11,15 +11,16 @@
 #define CHECK(condition) check_at((condition), #condition, __FILE__, __LINE__)
 #define OK(call) CHECK((call) == MW_OK)
 // The call gives this code, and a message with these words in it.
-#define FAILS(call, expected, words)                                    \
-    CHECK((call) == (expected) && mw_last_error()->code == (expected) && \
+#define FAILS(call, expected, words)                                                               \
+    CHECK((call) == (expected) && mw_last_error()->code == (expected) &&                           \
           strstr(mw_last_error()->message, (words)))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static inline void check_at(bool holds, const char *condition, const char *file, int line) {
     if (holds) return;
     const mw_error *last = mw_last_error();
-    fprintf(stderr, "%s:%d: %s\nlast error: %s\n", file, line, condition, last ? last->message : "");
+    fprintf(stderr, "%s:%d: %s\nlast error: %s\n", file, line, condition,
+            last ? last->message : "");
     exit(1);
 }
 

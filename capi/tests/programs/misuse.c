@@ -32,8 +32,9 @@ static void test_null_pointers(void) {
     REFUSED(mw_matcher_tokens(matcher, NULL, 1, &count), "`out` is null");
     REFUSED(mw_matcher_tokens(matcher, mask, 1, NULL), "`count` is null");
     REFUSED(mw_fill_bitmasks(NULL, 1, (mw_bitmask){mask, 1, WORDS, 0}, NULL), "`matchers` is null");
-    REFUSED(mw_apply_bitmask((mw_logits){NULL, 1, 9, 0, 0}, (mw_bitmask){mask, 1, WORDS, 0}, NULL, 0),
-            "`logits` is null");
+    REFUSED(
+        mw_apply_bitmask((mw_logits){NULL, 1, 9, 0, 0}, (mw_bitmask){mask, 1, WORDS, 0}, NULL, 0),
+        "`logits` is null");
     CHECK(!vocabulary && !grammar && !compiler && !compiled && !other);
     CHECK(accept_text(matcher, "ab"));
 
@@ -71,7 +72,8 @@ static void test_sizes_and_ranges(void) {
     REFUSED(mw_matcher_fill_draft_tree(matcher, &token, &below, 1, bitmask, 0, &flag), "parents");
     REFUSED(mw_matcher_fill_draft_tree(matcher, &token, &itself, 1, bitmask, 0, &flag), "parent 0");
     REFUSED(mw_apply_bitmask((mw_logits){bytes, 1, 1, 0, 9}, bitmask, NULL, 0), "dtype");
-    REFUSED(mw_apply_bitmask((mw_logits){(char *)masks + 1, 1, 1, 0, 0}, bitmask, NULL, 0), "aligned");
+    REFUSED(mw_apply_bitmask((mw_logits){(char *)masks + 1, 1, 1, 0, 0}, bitmask, NULL, 0),
+            "aligned");
     FAILS(mw_fill_bitmasks(twice, 2, bitmask, NULL), MW_ERROR_BUSY, "in use");
     FAILS(mw_matcher_forced_bytes(matcher, bytes, 2, &count), MW_ERROR_SHORT_BUFFER, "3");
     CHECK(count == 3 && bytes[0] == '-');
@@ -89,7 +91,8 @@ static void test_bad_input(void) {
     REFUSED(mw_grammar_regex(text("a\xff"), NULL, &grammar), "not UTF-8");
     FAILS(mw_vocabulary_from_file(text("absent.json"), NULL, &vocabulary), MW_ERROR_VOCABULARY,
           "absent.json");
-    FAILS(mw_vocabulary_from_memory(text("{}"), NULL, &vocabulary), MW_ERROR_VOCABULARY, "tokenizer");
+    FAILS(mw_vocabulary_from_memory(text("{}"), NULL, &vocabulary), MW_ERROR_VOCABULARY,
+          "tokenizer");
     FAILS(mw_grammar_gbnf(with_nul, NULL, &grammar), MW_ERROR_GRAMMAR, "line 1");
     FAILS(mw_grammar_gbnf(text("\nroot ::= nope"), NULL, &grammar), MW_ERROR_GRAMMAR, "nope");
     CHECK(mw_last_error()->line == 2 && mw_last_error()->column == 10 && !mw_last_error()->pointer);
@@ -135,7 +138,8 @@ static void test_limits(void) {
     const mw_grammar_options options = {.struct_size = sizeof options, .limits = &short_text};
     mw_grammar *grammar;
     FAILS(mw_grammar_regex(text("abc"), &options, &grammar), MW_ERROR_LIMIT, "grammar_bytes");
-    CHECK(strcmp(mw_last_error()->limit, "grammar_bytes") == 0 && mw_last_error()->limit_value == 2);
+    CHECK(strcmp(mw_last_error()->limit, "grammar_bytes") == 0 &&
+          mw_last_error()->limit_value == 2);
 
     const mw_limits little_work = {.struct_size = sizeof little_work, .step_work = 500};
     mw_vocabulary *vocabulary;
@@ -146,7 +150,8 @@ static void test_limits(void) {
     bool taken;
     OK(new_vocabulary(NULL, &vocabulary));
     OK(mw_compiler_new(vocabulary, &little_work, &compiler));
-    OK(mw_grammar_gbnf(text("root ::= \"a\" root \"a\" | \"a\" root \"b\" root | \"a\""), NULL, &grammar));
+    OK(mw_grammar_gbnf(text("root ::= \"a\" root \"a\" | \"a\" root \"b\" root | \"a\""), NULL,
+                       &grammar));
     OK(mw_compiler_compile(compiler, grammar, &compiled));
     OK(mw_matcher_new(compiled, NULL, &matcher));
     for (int step = 0; step < 5000 && result == MW_OK; step++) {

@@ -50,14 +50,16 @@ void test_vocabularies(const std::filesystem::path &folder) {
 }
 
 void test_grammars() {
-    const std::string tag = R"({"type": "structural_tag", "format": {"type": "const_string", "value": "t"}})";
+    const std::string tag =
+        R"({"type": "structural_tag", "format": {"type": "const_string", "value": "t"}})";
     CHECK(start(mw::Grammar::json_schema(R"({"const": null})")).validate_bytes("nul!") == 3);
     CHECK(start(mw::Grammar::json()).validate_bytes("[}") == 1);
     CHECK(start(mw::Grammar::choice({"ab", "ac"})).next_bytes("a") == "bc");
     CHECK(start(mw::Grammar::gbnf(R"(root ::= "g")")).forced_bytes() == "g");
     CHECK(start(mw::Grammar::lark(R"(start: "l")")).forced_bytes() == "l");
     CHECK(start(mw::Grammar::structural_tag(tag)).forced_bytes() == "t");
-    const auto compiled = mw::Compiler(small_vocabulary()).compile(mw::Grammar::json_schema(R"({"format": "hue"})"));
+    const auto compiled =
+        mw::Compiler(small_vocabulary()).compile(mw::Grammar::json_schema(R"({"format": "hue"})"));
     CHECK(compiled.grammar().relaxed().empty());
     CHECK(compiled.grammar().notes().at(0).find("hue") != std::string::npos);
 }
@@ -71,7 +73,8 @@ void test_tools_reasoning_and_captures() {
     CHECK(tools.kind() == "tools" && tools.text() == list);
     CHECK(start(tools.after_reasoning()).next_bytes("Hm.</think>") == "[");
 
-    mw::Matcher matcher = start(mw::Grammar::lark("start: number \"!\"\nnumber[capture]: /[0-9]+/"));
+    mw::Matcher matcher =
+        start(mw::Grammar::lark("start: number \"!\"\nnumber[capture]: /[0-9]+/"));
     CHECK(accept_text(matcher.get(), "42!"));
     const auto captures = matcher.captures();
     CHECK(captures.size() == 1 && captures[0].first == "number" && captures[0].second == "42");
@@ -100,7 +103,8 @@ void test_rows() {
     const mw_bitmask bitmask{masks[0], 3, WORDS, 0};
     const mw_logits all_logits{logits, 3, TOKENS, 0, MW_DTYPE_F32};
     CHECK(matcher.fill_draft({'a', 'a'}, bitmask) == 1);
-    CHECK(matcher.fill_draft_tree({'b', 'a'}, {-1, -1}, bitmask) == std::vector<bool>({false, true}));
+    CHECK(matcher.fill_draft_tree({'b', 'a'}, {-1, -1}, bitmask) ==
+          std::vector<bool>({false, true}));
     mw::fill_bitmasks({matcher.get()}, bitmask, {1});
     CHECK(matcher.is_mask_cached());
     mw::apply_bitmask(all_logits, bitmask, {});
@@ -121,14 +125,16 @@ void test_errors() {
     CHECK(error_of([&] { moved.reset(); }).code == MW_ERROR_ARGUMENT);
 
     mw::VocabularyOptions options;
-    mw::set_encoder(options, [](std::string_view) -> mw::Tokens { throw std::runtime_error("no"); });
+    mw::set_encoder(options,
+                    [](std::string_view) -> mw::Tokens { throw std::runtime_error("no"); });
     mw::Matcher matcher = start(mw::Grammar::regex("yes[01]"), options);
     CHECK(matcher.forced_tokens().empty() && matcher.accept(YES));
 }
 
 // The masks along a seeded random walk.
 std::vector<uint32_t> walk(const mw::Compiler &compiler, unsigned seed) {
-    const auto schema = R"({"type": "array", "items": {"enum": ["yes", )" + std::to_string(seed % 3) + "]}}";
+    const auto schema =
+        R"({"type": "array", "items": {"enum": ["yes", )" + std::to_string(seed % 3) + "]}}";
     mw::Matcher matcher = compiler.compile(mw::Grammar::json_schema(schema)).matcher();
     std::minstd_rand random(seed + 1);
     std::vector<uint32_t> masks;
@@ -183,7 +189,7 @@ void test_a_matcher_takes_one_call_at_a_time() {
     CHECK(forced.get() == mw::Tokens({'a', 'b', 'c'}) && matcher.accept('a'));
 }
 
-}  // namespace
+} // namespace
 
 int main(int, char **arguments) {
     test_vocabularies(std::filesystem::path(arguments[0]).parent_path());
