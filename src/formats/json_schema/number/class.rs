@@ -121,13 +121,6 @@ impl Class {
         kind.into_iter().chain(off).chain(on)
     }
 
-    pub(super) fn contains(&self, value: &Decimal) -> bool {
-        let is_multiple = |step: &Step| Step::new(value).is_none_or(|value| step.divides(&value));
-        self.is_integer.is_none_or(|is_integer| is_integer == value.is_integer())
-            && self.step.iter().all(is_multiple)
-            && !self.avoided.iter().any(is_multiple)
-    }
-
     /// The steps that a text of digits alone must meet, if any such text can be a member.
     pub(super) fn for_integer_text(&self) -> Option<Self> {
         let step = self.step.as_ref().map(Step::whole).filter(|step| !step.is_decimal_place());

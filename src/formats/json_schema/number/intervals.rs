@@ -90,11 +90,6 @@ impl Intervals {
         &self.0
     }
 
-    pub(super) fn contains(&self, value: &Decimal) -> bool {
-        let passed = self.0.partition_point(|interval| interval.high.is_below(value));
-        self.0.get(passed).is_some_and(|interval| interval.low.is_below(value))
-    }
-
     pub(super) fn and(&self, other: &Self) -> Self {
         let (mut ours, mut theirs) = (self.as_slice(), other.as_slice());
         let mut common = SmallVec::new();

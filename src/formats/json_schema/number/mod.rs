@@ -72,11 +72,6 @@ impl NumberSet {
         ALL.clone()
     }
 
-    pub(crate) fn none() -> Self {
-        static NONE: LazyLock<NumberSet> = LazyLock::new(|| NumberSet::new(Terms::default(), None));
-        NONE.clone()
-    }
-
     /// What `"type": "integer"` allows. Unlike the multiples of 1, it is never spelled `1.0`.
     pub(crate) fn integers() -> Self {
         INTEGERS.clone()
@@ -119,11 +114,6 @@ impl NumberSet {
         Ok(Self::new(self.0.written.and(&other.0.written, fuel)?, parsed))
     }
 
-    pub(crate) fn or(&self, other: &Self, fuel: &mut Fuel) -> Result<Self> {
-        Self::union(&[self.clone(), other.clone()], fuel)
-    }
-
-    /// The union of many sets in one pass, where folding with [`Self::or`] would be quadratic.
     pub(crate) fn union(sets: &[Self], fuel: &mut Fuel) -> Result<Self> {
         let differs = sets.iter().any(|set| set.0.parsed.is_some());
         let parsed =
@@ -134,12 +124,6 @@ impl NumberSet {
     pub(crate) fn complement(&self, fuel: &mut Fuel) -> Result<Self> {
         let parsed = self.0.parsed.as_ref().map(|parsed| parsed.complement(fuel)).transpose()?;
         Ok(Self::new(self.0.written.complement(fuel)?, parsed))
-    }
-
-    /// Whether `value` is a member, both as it was written and after parsing.
-    pub(crate) fn contains(&self, value: &Decimal) -> bool {
-        self.0.written.contains(value)
-            && self.parsed().contains(value.rounded().as_ref().unwrap_or(value))
     }
 
     /// Shows each piece to `visit`, and tells whether that broke off.

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::Decimal;
 use super::class::Class;
 use super::intervals::Intervals;
 use crate::error::Result;
@@ -86,9 +85,5 @@ impl Terms {
             rest = rest.and(&outside, fuel)?;
         }
         Ok(rest)
-    }
-
-    pub(super) fn contains(&self, value: &Decimal) -> bool {
-        self.0.iter().any(|term| term.intervals.contains(value) && term.class.contains(value))
     }
 }

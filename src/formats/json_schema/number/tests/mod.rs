@@ -11,7 +11,7 @@ use super::{Decimal, NumberSet};
 use crate::error::Error;
 use crate::limits::{Fuel, Limit, Limits};
 use crate::regex::{Expr, Lexer};
-use crate::vocabulary::Alphabet;
+use crate::vocabulary::{Alphabet, bytes_in};
 
 fn fuel() -> Fuel {
     Fuel::new(&Limits::default(), Limit::CompileWork)
@@ -50,7 +50,8 @@ impl Lexeme {
         let (mut text, mut state) = (String::new(), self.start);
         let (leaning, patience) = (rng.u8(..3), rng.u8(2..40));
         loop {
-            let moves: Vec<_> = self.lexer.moves(state, 0).iter().collect();
+            let table = self.lexer.moves(state, 0);
+            let moves: Vec<_> = bytes_in(table.live).map(|byte| (byte, table.next(byte))).collect();
             if self.lexer.accepts(state) && (moves.is_empty() || rng.u8(..patience) == 0) {
                 return Ok(text);
             }

@@ -86,9 +86,10 @@ impl Formula {
             Self::All(parts) => parts
                 .iter()
                 .fold(NumberSet::all(), |set, part| set.and(&part.set(), &mut fuel()).unwrap()),
-            Self::Any(parts) => parts
-                .iter()
-                .fold(NumberSet::none(), |set, part| set.or(&part.set(), &mut fuel()).unwrap()),
+            Self::Any(parts) => {
+                NumberSet::union(&parts.iter().map(Self::set).collect::<Vec<_>>(), &mut fuel())
+                    .unwrap()
+            }
         }
     }
 

@@ -128,7 +128,6 @@ fn examples_are_distinct_members() {
         assert_eq!(set.is_empty(&mut fuel()).unwrap(), lexeme.is_empty(), "{formula:?}");
         assert_eq!(examples.is_empty(), lexeme.is_empty(), "{formula:?}");
         for (index, example) in examples.iter().enumerate() {
-            assert!(set.contains(example), "{formula:?}: {example}");
             assert!(formula.allows(&example.to_string()), "{formula:?}: {example}");
             assert!(!examples[..index].contains(example), "{formula:?}: {example}");
         }
