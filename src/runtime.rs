@@ -11,8 +11,9 @@ use crate::error::Result;
 use crate::formats::Grammar;
 use crate::grammar::Form;
 use crate::limits::{Fuel, Limit};
-use crate::mask::{Collector, Index, Mask, Prices};
+use crate::mask::{Collector, Index, Mask, Pause, Prices};
 use crate::parser::{Chart, Context, StateId};
+use crate::vocabulary::TokenId;
 
 /// A mask's place in its runtime.
 #[derive(Clone, Copy)]
@@ -41,7 +42,7 @@ pub(crate) struct Runtime {
 pub(crate) struct Tables {
     pub(crate) chart: Chart,
     /// By the number of a state's threads.
-    masks: Vec<Option<MaskId>>,
+    states: Vec<Known>,
     /// The mask of a first token that drops its leading space.
     first_mask: Option<MaskId>,
     /// By state, and whether a leading space is dropped.
@@ -49,6 +50,14 @@ pub(crate) struct Tables {
     mask_bytes: usize,
     /// How large the compiler's cache takes these tables to be.
     pub(crate) allowance: usize,
+}
+
+/// What has been worked out for one state.
+#[derive(Clone, Copy, Default)]
+struct Known {
+    mask: Option<MaskId>,
+    /// The last token that was taken from it, and where that led.
+    last_step: Option<(TokenId, StateId)>,
 }
 
 impl AsMut<Chart> for Tables {
@@ -61,18 +70,33 @@ impl Tables {
     pub(crate) const FIRST_ALLOWANCE: usize = 32 << 10;
 
     pub(crate) fn memory_usage(&self) -> usize {
-        self.chart.memory_usage()
-            + self.masks.capacity() * size_of::<Option<MaskId>>()
-            + self.mask_bytes
+        self.chart.memory_usage() + self.states.capacity() * size_of::<Known>() + self.mask_bytes
+    }
+
+    #[inline]
+    fn known_mut(&mut self, state: StateId) -> &mut Known {
+        let place = state.threads_number();
+        if self.states.len() <= place {
+            self.states.resize((place + 1).next_power_of_two().max(32), Known::default());
+        }
+        &mut self.states[place]
+    }
+
+    #[inline]
+    pub(crate) fn known_step(&self, state: StateId, token: TokenId) -> Option<StateId> {
+        let (last, next) = self.states.get(state.threads_number())?.last_step?;
+        (last == token).then_some(next)
+    }
+
+    /// The step must not depend on the output.
+    #[inline]
+    pub(crate) fn note_step(&mut self, state: StateId, token: TokenId, next: StateId) {
+        self.known_mut(state).last_step = Some((token, next));
     }
 
     #[inline]
     pub(crate) fn known_mask(&self, state: StateId, drops_space: bool) -> Option<MaskId> {
-        if drops_space {
-            self.first_mask
-        } else {
-            self.masks.get(state.threads_number()).copied().flatten()
-        }
+        if drops_space { self.first_mask } else { self.states.get(state.threads_number())?.mask }
     }
 }
 
@@ -82,7 +106,7 @@ impl Runtime {
         let start = chart.start(&mut context(&index))?;
         let tables = Tables {
             chart,
-            masks: Vec::new(),
+            states: Vec::new(),
             first_mask: None,
             prices: HashMap::new(),
             mask_bytes: 0,
@@ -109,23 +133,22 @@ impl Runtime {
         tables: &mut MutexGuard<'_, Tables>,
         state: StateId,
         drops_space: bool,
+        pause: Pause<'_>,
     ) -> Result<MaskId> {
         if let Some(known) = tables.known_mask(state, drops_space) {
             return Ok(known);
         }
         let root = if drops_space { self.index.first_root } else { self.index.root };
         let parse = tables.chart.parse(state);
-        let mask = Collector::run(&self.index, tables, &mut self.context(), root, &parse.threads)?;
+        let mask = Collector::new(&self.index, tables, &mut self.context())
+            .pausing(pause)
+            .collect(root, &parse.threads)?;
         tables.mask_bytes += mask.memory_usage();
         let id = MaskId(self.masks.push(mask) as u32);
         if drops_space {
             tables.first_mask = Some(id);
         } else {
-            let place = state.threads_number();
-            if tables.masks.len() <= place {
-                tables.masks.resize((place + 1).next_power_of_two().max(32), None);
-            }
-            tables.masks[place] = Some(id);
+            tables.known_mut(state).mask = Some(id);
         }
         Ok(id)
     }

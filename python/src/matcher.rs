@@ -67,13 +67,7 @@ impl Matcher {
         let py = bitmask.py();
         let mut bitmask = Matrix::bitmask(bitmask)?;
         let row = bitmask.row_mut(row.0)?;
-        self.run(py, |matcher| {
-            if matcher.is_mask_cached() {
-                matcher.fill_bitmask(row)
-            } else {
-                py.detach(|| matcher.fill_bitmask(row))
-            }
-        })
+        self.run(py, |matcher| matcher.fill_bitmask_with(row, &|work| py.detach(work)))
     }
 
     /// Advances by one token. If it is not allowed, returns False and changes nothing.

@@ -3,51 +3,17 @@
 use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 
-use super::frontier::Ending;
+use super::frontier::{Ending, Exits};
 use super::summary::Summary;
-use super::token_set::{SetId, TokenSet, set_bits};
-use super::{Frontier, Index};
+use super::token_set::SetId;
+use super::{Frontier, Index, Mask};
 use crate::error::Result;
-use crate::grammar::WordCursor;
+use crate::grammar::{WordCursor, WordId};
 use crate::parser::{
     Chart, Context, EdgeId, Origin, Point, Points, RowId, SmallSet, Thread, Threads, Watch, Watched,
 };
 use crate::regex::Expr;
 use crate::vocabulary::TokenId;
-
-/// The tokens that a parse allows, stop tokens aside.
-#[derive(Default)]
-pub(crate) struct Mask {
-    /// A dense set, if there is one, comes first.
-    sets: SmallVec<[SetId; 4]>,
-    tokens: SmallVec<[TokenId; 12]>,
-    /// Tokens that may be allowed, depending on what the output holds.
-    pub(crate) doubtful: Vec<TokenId>,
-    /// Whether an edge takes whole tokens, which may be stop tokens.
-    pub(crate) takes_tokens: bool,
-}
-
-impl Mask {
-    /// Overwrites `row`, which is one mask long.
-    #[inline]
-    pub(crate) fn write(&self, index: &Index, row: &mut [u32]) {
-        let mut sets = self.sets.iter().map(|&set| index.token_set(set)).peekable();
-        match sets.next_if(|set| matches!(set, TokenSet::Dense(_))) {
-            Some(TokenSet::Dense(words)) => row.copy_from_slice(words),
-            _ => row.fill(0),
-        }
-        sets.for_each(|set| set.add_to(row));
-        set_bits(row, &self.tokens, true);
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.sets.is_empty() && self.tokens.is_empty() && self.doubtful.is_empty()
-    }
-
-    pub(crate) fn memory_usage(&self) -> usize {
-        size_of::<Self>() + 4 * (self.sets.len() + self.tokens.len() + self.doubtful.capacity())
-    }
-}
 
 /// A place in the trie where a row's lexemes start, and whether the tokens from there are in doubt.
 type Visit = (Frontier, RowId, bool);
@@ -58,7 +24,8 @@ pub(crate) struct Collector<'a, 'b, 'c, T> {
     index: &'c Index,
     tables: &'a mut MutexGuard<'b, T>,
     context: &'a mut Context<'c>,
-    sets: SmallSet<SetId>,
+    pause: Pause<'a>,
+    sets: SmallVec<[SetId; 32]>,
     mask: Mask,
     visits: SmallSet<Visit>,
     is_doubtful: bool,
@@ -66,74 +33,70 @@ pub(crate) struct Collector<'a, 'b, 'c, T> {
     skips_inside: bool,
 }
 
+/// Runs slow work for a caller that has something to let go of meanwhile.
+pub(crate) type Pause<'a> = &'a dyn Fn(&mut (dyn FnMut() + Send));
+
 impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
-    /// The tokens at or past `frontier` whose rest the threads allow.
-    pub(crate) fn run(
-        index: &'c Index,
-        tables: &'a mut MutexGuard<'b, T>,
-        context: &'a mut Context<'c>,
-        frontier: Frontier,
-        threads: &[Thread],
-    ) -> Result<Mask> {
-        Self::new(index, tables, context).collect(frontier, threads)
-    }
-
-    /// The allowed tokens that a lexer state alone cannot tell the effect of, in order.
-    pub(super) fn crossing_tokens(
-        index: &'c Index,
-        tables: &'a mut MutexGuard<'b, T>,
-        context: &'a mut Context<'c>,
-        root: Frontier,
-        threads: &[Thread],
-    ) -> Result<Vec<TokenId>> {
-        let collector =
-            Self { is_doubtful: true, skips_inside: true, ..Self::new(index, tables, context) };
-        Ok(collector.collect(root, threads)?.doubtful)
-    }
-
-    fn new(
+    #[inline]
+    pub(crate) fn new(
         index: &'c Index,
         tables: &'a mut MutexGuard<'b, T>,
         context: &'a mut Context<'c>,
     ) -> Self {
         let (sets, mask, visits) = Default::default();
-        Self { index, tables, context, sets, mask, visits, is_doubtful: false, skips_inside: false }
+        Self {
+            index,
+            tables,
+            context,
+            pause: &|work| work(),
+            sets,
+            mask,
+            visits,
+            is_doubtful: false,
+            skips_inside: false,
+        }
     }
 
-    fn collect(mut self, frontier: Frontier, threads: &[Thread]) -> Result<Mask> {
-        if frontier == self.index.root || frontier == self.index.first_root {
-            self.add_whole_tokens(threads);
+    /// Has each walk of the trie run by `pause`.
+    #[inline]
+    pub(crate) fn pausing(&mut self, pause: Pause<'a>) -> &mut Self {
+        self.pause = pause;
+        self
+    }
+
+    /// The allowed tokens that a lexer state alone cannot tell the effect of, in order.
+    pub(super) fn crossing_tokens(
+        &mut self,
+        root: Frontier,
+        threads: &[Thread],
+    ) -> Result<Vec<TokenId>> {
+        (self.is_doubtful, self.skips_inside) = (true, true);
+        Ok(self.collect(root, threads)?.doubtful)
+    }
+
+    /// The tokens at or past `frontier` whose rest the threads allow.
+    pub(crate) fn collect(&mut self, frontier: Frontier, threads: &[Thread]) -> Result<Mask> {
+        if frontier == self.index.first_root {
             // A first token that is one space has no text left.
             self.add_ending(frontier);
         }
+        if frontier == self.index.root || frontier == self.index.first_root {
+            self.add_whole_tokens(threads);
+        }
         self.add_threads(frontier, threads)?;
         self.skips_inside = false;
+        let mut threads = Threads::new();
         for place in 0.. {
             let Some((frontier, row, is_doubtful)) = self.visits.get(place) else { break };
             self.is_doubtful = is_doubtful;
-            let threads = Threads::from_slice(self.chart().row_threads(row));
+            threads.clear();
+            self.chart().row_threads(row).iter().for_each(|&thread| threads.push(thread));
             self.add_threads(frontier, &threads)?;
         }
-        Ok(self.finish())
-    }
-
-    fn finish(self) -> Mask {
-        let mut mask = self.mask;
-        let mut sets = SmallVec::<[SetId; 16]>::from_slice(self.sets.as_slice());
-        sets.sort_unstable();
-        match (sets.len() > 1).then(|| self.index.joined(&sets)).flatten() {
-            Some(whole) => mask.sets.push(whole),
-            None => {
-                mask.sets.extend_from_slice(&sets);
-                let dense = sets
-                    .iter()
-                    .position(|&set| matches!(self.index.token_set(set), TokenSet::Dense(_)));
-                dense.into_iter().for_each(|dense| mask.sets.swap(0, dense));
-            }
-        }
-        mask.doubtful.sort_unstable();
-        mask.doubtful.dedup();
-        mask
+        self.mask.share(&mut self.sets, self.index);
+        self.mask.doubtful.sort_unstable();
+        self.mask.doubtful.dedup();
+        Ok(std::mem::take(&mut self.mask))
     }
 
     #[inline]
@@ -141,11 +104,12 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         self.tables.as_mut()
     }
 
+    #[inline]
     fn add_set(&mut self, set: SetId) {
         if self.is_doubtful {
             self.mask.doubtful.extend(self.index.token_set(set).iter());
         } else {
-            self.sets.insert(set);
+            self.sets.push(set);
         }
     }
 
@@ -172,15 +136,18 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
 
     fn add_threads(&mut self, frontier: Frontier, threads: &[Thread]) -> Result<()> {
         self.context.fuel.charge(threads.len())?;
-        let have_one_lexeme = |a: &Thread, b: &Thread| matches!((a, b), (Thread::Regex { expr: a, .. }, Thread::Regex { expr: b, .. }) if a == b);
-        for alike in threads.chunk_by(have_one_lexeme) {
-            match alike[0] {
-                Thread::Regex { expr, .. } => {
-                    if let Some(exits) = self.add_inside(frontier, expr)? {
-                        let then = |thread: &Thread| {
-                            if let Thread::Regex { then, .. } = *thread { Some(then) } else { None }
-                        };
-                        self.add_exits(exits, alike.iter().filter_map(then).collect())?;
+        let mut points = Points::new();
+        for (place, thread) in threads.iter().enumerate() {
+            match *thread {
+                Thread::Regex { expr, then, .. } => {
+                    points.push(then);
+                    // Threads with one lexeme lie together, and end together.
+                    if !matches!(threads.get(place + 1), Some(Thread::Regex { expr: next, .. }) if *next == expr)
+                    {
+                        if let Some(exits) = self.add_inside(frontier, expr)? {
+                            self.add_exits(exits, &mut points)?;
+                        }
+                        points.clear();
                     }
                 }
                 Thread::Guarded { expr, then, edge, watch } => {
@@ -197,30 +164,48 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
 
     /// Adds the tokens that stay inside a lexeme, and returns where others leave it.
     #[inline]
-    fn add_inside(&mut self, frontier: Frontier, expr: Expr) -> Result<Option<Frontier>> {
-        let index = self.index;
-        let &Summary { inside, exits, cost, .. } = index
+    fn add_inside(&mut self, frontier: Frontier, expr: Expr) -> Result<Option<Exits>> {
+        let summary = self
+            .index
             .known_summary(frontier, expr)
-            .unwrap_or_else(|| MutexGuard::unlocked(self.tables, || index.summary(frontier, expr)));
-        self.context.fuel.charge(cost)?;
-        if !self.skips_inside {
-            inside.into_iter().flatten().for_each(|set| self.add_set(set));
+            .unwrap_or_else(|| self.summarize(frontier, expr));
+        self.context.fuel.charge(summary.cost)?;
+        for set in summary.inside {
+            if let (Some(set), false) = (set, self.skips_inside) {
+                self.add_set(set);
+            }
         }
-        Ok(exits)
+        Ok(summary.exits)
+    }
+
+    #[cold]
+    fn summarize(&mut self, frontier: Frontier, expr: Expr) -> &'c Summary {
+        let (index, pause) = (self.index, self.pause);
+        index.summary_alike(frontier, expr).unwrap_or_else(|| {
+            MutexGuard::unlocked(self.tables, || pause(&mut || _ = index.summary(frontier, expr)));
+            index.summary(frontier, expr)
+        })
     }
 
     /// Adds the tokens that end where a lexeme does, and queues those that go on.
-    fn add_exits(&mut self, exits: Frontier, mut points: Points) -> Result<()> {
-        if self.index.has_children(exits) {
-            let chart = self.tables.as_mut();
-            let row = chart.row_after(&mut points, None, self.context)?;
-            if chart.row(row).is_dead() {
-                return Ok(());
-            }
-            self.visits.insert((exits, row, self.is_doubtful || chart.row(row).is_uncertain));
+    #[inline]
+    fn add_exits(&mut self, exits: Exits, points: &mut Points) -> Result<()> {
+        if !exits.has_children || self.queue(exits.frontier, points)? {
+            exits.tokens.into_iter().for_each(|set| self.add_set(set));
         }
-        self.add_ending(exits);
         Ok(())
+    }
+
+    /// Queues the tokens that go on past `frontier` from `points`, unless the rules refuse those.
+    #[inline]
+    fn queue(&mut self, frontier: Frontier, points: &mut Points) -> Result<bool> {
+        let chart = self.tables.as_mut();
+        let id = chart.row_after(points, None, self.context)?;
+        let row = chart.row(id);
+        if row.has_threads() {
+            self.visits.insert((frontier, id, self.is_doubtful || row.is_uncertain));
+        }
+        Ok(row.has_threads() || row.accepts)
     }
 
     fn add_words(
@@ -229,33 +214,41 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         source @ (edge, _): (EdgeId, Origin),
         at: WordCursor,
     ) -> Result<()> {
-        let mut reached: SmallVec<[(Frontier, WordCursor); 32]> =
-            smallvec::smallvec![(frontier, at)];
-        let mut place = 0;
-        let (words, allowed) = self.tables.as_mut().words(edge);
-        while let Some(&(frontier, at)) = reached.get(place) {
-            if self.index.has_children(frontier) {
-                for (byte, at) in words.children(at, allowed) {
-                    reached.extend(self.index.child(frontier, byte).map(|child| (child, at)));
-                }
-            }
-            place += 1;
-        }
-        self.context.fuel.charge(reached.len())?;
-        for &(frontier, at) in &reached[1..] {
+        let mut waiting = SmallVec::<[(Frontier, WordCursor); 16]>::new();
+        waiting.push((frontier, at));
+        let (index, start) = (self.index, at);
+        while let Some((frontier, at)) = waiting.pop() {
+            self.context.fuel.charge(1)?;
             let (words, allowed) = self.tables.as_mut().words(edge);
-            let ending: SmallVec<[_; 4]> = words.ending(at, allowed).collect();
-            if ending.is_empty() || !self.index.has_children(frontier) {
+            let mut ending = SmallVec::<[WordId; 4]>::new();
+            if index.has_children(frontier) {
+                words.children(at, allowed).for_each(|(byte, at)| {
+                    if let Some(child) = index.child(frontier, byte) {
+                        waiting.push((child, at));
+                    }
+                });
+                words.ending(at, allowed).for_each(|word| ending.push(word));
+            }
+            if at != start
+                && (ending.is_empty() || self.queue_after_words(frontier, source, &ending)?)
+            {
                 self.add_ending(frontier);
-                continue;
             }
-            let mut points = Points::new();
-            for word in ending {
-                points.extend(self.tables.as_mut().after_word(source, word, None, self.context)?);
-            }
-            self.add_exits(frontier, points)?;
         }
         Ok(())
+    }
+
+    fn queue_after_words(
+        &mut self,
+        frontier: Frontier,
+        source: (EdgeId, Origin),
+        words: &[WordId],
+    ) -> Result<bool> {
+        let mut points = Points::new();
+        for &word in words {
+            points.extend(self.tables.as_mut().after_word(source, word, None, self.context)?);
+        }
+        self.queue(frontier, &mut points)
     }
 
     fn add_guarded(
@@ -277,10 +270,9 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
                 .try_for_each(|&node| self.add_guarded(Frontier::node(node), expr, then, guard));
         }
         let exits = self.add_inside(frontier, expr)?;
-        match exits.and_then(|exits| {
-            closings.into_iter().try_fold(exits, |exits, closing| index.without(exits, closing))
-        }) {
-            Some(exits) => self.add_exits(exits, Points::from_slice(&[then])),
+        let without = |exits: Exits, closing| index.without(exits.frontier, closing);
+        match exits.and_then(|exits| closings.into_iter().try_fold(exits, without)) {
+            Some(exits) => self.add_exits(exits, &mut Points::from_slice(&[then])),
             None => Ok(()),
         }
     }

@@ -40,6 +40,17 @@ struct Children {
     by_byte: Box<[(u8, Frontier)]>,
 }
 
+/// A frontier where a lexeme ends, with what a mask asks of it at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Exits {
+    pub(super) frontier: Frontier,
+    pub(super) tokens: Option<SetId>,
+    pub(super) has_children: bool,
+}
+
+/// Two frontiers, and the nodes of the first that are not in the second.
+pub(super) type Difference = ((Frontier, Frontier), Option<Exits>);
+
 /// The tokens that end at a frontier.
 pub(super) enum Ending<'a> {
     Listed(&'a [u32]),
@@ -64,13 +75,26 @@ impl Index {
         )
     }
 
+    fn tokens_at(&self, nodes: &[NodeId]) -> Option<SetId> {
+        let mut ranks = Ranks::default();
+        nodes.iter().for_each(|&node| ranks.add(self.trie().node(node).own_ranks()));
+        self.set_of_ranks(ranks)
+    }
+
+    pub(super) fn exits(&self, nodes: Vec<NodeId>) -> Option<Exits> {
+        let frontier = (!nodes.is_empty()).then(|| self.frontier(nodes))?;
+        let tokens = frontier
+            .kind()
+            .map_or_else(|set| self.node_sets[set].tokens, |node| self.tokens_at(&[node]));
+        Some(Exits { frontier, tokens, has_children: self.has_children(frontier) })
+    }
+
     fn new_set(&self, nodes: Vec<NodeId>) -> NodeSet {
         self.count_bytes(size_of::<NodeSet>() + 32 + size_of_val(&*nodes));
         let each = || nodes.iter().map(|&node| self.trie().node(node));
-        let mut ending = Ranks::default();
-        each().for_each(|node| ending.add(node.own_ranks()));
+
         NodeSet {
-            tokens: self.set_of_ranks(ending),
+            tokens: self.tokens_at(&nodes),
             has_children: each().any(|node| !node.children().is_empty()),
             has_quote_below: each().any(|node| node.has_quote_below),
             children: OnceLock::new(),
@@ -149,15 +173,15 @@ impl Index {
     }
 
     /// The nodes of `frontier` that are not in `removed`, if there are any.
-    pub(super) fn without(&self, frontier: Frontier, removed: Frontier) -> Option<Frontier> {
-        if let Some(&known) = self.differences.read().get(&(frontier, removed)) {
-            return Some(known);
+    pub(super) fn without(&self, frontier: Frontier, removed: Frontier) -> Option<Exits> {
+        let has_key = |(known, _): &Difference, key: &(Frontier, Frontier)| known == key;
+        if let Some((_, rest)) = self.differences.find((frontier, removed), has_key) {
+            return *rest;
         }
         let is_kept = |node: &NodeId| self.nodes(&removed).binary_search(node).is_err();
-        let kept: Vec<_> = self.nodes(&frontier).iter().copied().filter(is_kept).collect();
-        let rest = (!kept.is_empty()).then(|| self.frontier(kept))?;
-        self.count_bytes(32);
-        self.differences.write().insert((frontier, removed), rest);
-        Some(rest)
+        let rest = self.exits(self.nodes(&frontier).iter().copied().filter(is_kept).collect());
+        self.count_bytes(size_of::<Difference>() + 32);
+        self.differences.intern((frontier, removed), has_key, |key| (key, rest));
+        rest
     }
 }

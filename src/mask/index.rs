@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 
-use super::frontier::{Frontier, NodeSet};
+use super::frontier::{Difference, Frontier, NodeSet};
 use super::prices::Grades;
 use super::summary::Summary;
 use super::token_set::{SetId, TokenSet, Union};
@@ -31,7 +31,7 @@ pub(crate) struct Index {
     pub(super) summaries: Interner<Summary>,
     pub(super) unions: Interner<Union>,
     pub(super) grades: RwLock<HashMap<(Frontier, Expr), Arc<Grades>>>,
-    pub(super) differences: RwLock<HashMap<(Frontier, Frontier), Frontier>>,
+    pub(super) differences: Interner<Difference>,
     pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
     /// The mask of every token in the trie.
     pub(super) text_tokens: OnceLock<Vec<u32>>,
@@ -54,7 +54,7 @@ impl Index {
             summaries: Interner::with_recent(slots),
             unions: Interner::with_recent(slots / 4),
             grades: RwLock::default(),
-            differences: RwLock::default(),
+            differences: Interner::with_recent(slots / 32),
             range_sets: RwLock::default(),
             text_tokens: OnceLock::new(),
             bytes: AtomicUsize::new(0),

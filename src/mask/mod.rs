@@ -5,6 +5,7 @@
 //! following their exits into the parser's next rows, and a short list for the grammar's literals.
 
 mod collect;
+mod finished;
 mod frontier;
 mod index;
 mod prices;
@@ -12,7 +13,8 @@ mod summary;
 mod token_set;
 mod walk;
 
-pub(crate) use collect::{Collector, Mask};
+pub(crate) use collect::{Collector, Pause};
+pub(crate) use finished::Mask;
 pub(crate) use frontier::Frontier;
 pub(crate) use index::Index;
 pub(crate) use prices::Prices;

@@ -1,6 +1,7 @@
 //! What one lexer state does with the tokens at one frontier. A summary knows nothing of any
 //! parser, so every grammar with the same lexeme shares it.
 
+use super::frontier::Exits;
 use super::token_set::SetId;
 use super::walk::Walk;
 use super::{Frontier, Index};
@@ -8,12 +9,13 @@ use super::{Frontier, Index};
 use crate::regex::{Expr, Horizon};
 use crate::vocabulary::trie::Trie;
 
+#[derive(Clone, Copy)]
 pub(super) struct Summary {
     key: (Frontier, Expr),
     /// The tokens that go past the frontier and leave the lexeme open.
     pub(super) inside: [Option<SetId>; 2],
     /// Where the lexeme can end, unless every token from there on is inside anyway.
-    pub(super) exits: Option<Frontier>,
+    pub(super) exits: Option<Exits>,
     /// What the walk cost, or more than any limit if it was given up.
     pub(super) cost: usize,
 }
@@ -32,17 +34,24 @@ impl Index {
 
     #[inline]
     pub(super) fn known_summary(&self, frontier: Frontier, expr: Expr) -> Option<&Summary> {
-        self.summaries.find((frontier, self.clamped(expr, true)), Summary::has_key)
+        self.summaries.find((frontier, expr), Summary::has_key)
+    }
+
+    /// The summary, if that of a state which looks the same to every token is known.
+    pub(super) fn summary_alike(&self, frontier: Frontier, expr: Expr) -> Option<&Summary> {
+        let alike = self.known_summary(frontier, self.clamped(expr, true))?;
+        Some(self.keep(Summary { key: (frontier, expr), ..*alike }))
     }
 
     /// Two threads may walk for the same summary at once; neither waits for the other.
     pub(super) fn summary(&self, frontier: Frontier, expr: Expr) -> &Summary {
         let key = (frontier, self.clamped(expr, true));
-        self.summaries.find(key, Summary::has_key).unwrap_or_else(|| {
-            let summary = self.summarize(key);
-            self.count_bytes(size_of::<Summary>() + 32);
-            &self.summaries[self.summaries.intern(key, Summary::has_key, |_| summary)]
-        })
+        self.known_summary(key.0, key.1).unwrap_or_else(|| self.keep(self.summarize(key)))
+    }
+
+    fn keep(&self, summary: Summary) -> &Summary {
+        self.count_bytes(size_of::<Summary>() + 32);
+        &self.summaries[self.summaries.intern(summary.key, Summary::has_key, |_| summary)]
     }
 
     fn summarize(&self, key @ (frontier, expr): (Frontier, Expr)) -> Summary {
@@ -58,8 +67,8 @@ impl Index {
         let exits = if exits.is_empty() {
             short_exits
         } else {
-            exits.extend(short_exits.iter().flat_map(|exits| self.nodes(exits)));
-            Some(self.frontier(exits))
+            exits.extend(short_exits.iter().flat_map(|exits| self.nodes(&exits.frontier)));
+            self.exits(exits)
         };
         let inside = [self.set_of_ranks(inside), short.and_then(|short| short.inside[0])];
         Summary {

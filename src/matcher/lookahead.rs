@@ -148,14 +148,10 @@ impl Stepper<'_, '_> {
         else {
             return Ok(false);
         };
-        Ok(!Collector::run(
-            index,
-            self.tables,
-            &mut self.runtime.context(),
-            frontier,
-            &after.threads,
-        )?
-        .is_empty())
+        let mut context = self.runtime.context();
+        Ok(!Collector::new(index, self.tables, &mut context)
+            .collect(frontier, &after.threads)?
+            .is_empty())
     }
 }
 

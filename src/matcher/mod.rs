@@ -13,7 +13,7 @@ use stepper::{Position, Stepper};
 use crate::captures::{self, Output};
 use crate::compiler::Compiler;
 use crate::error::{Error, Result};
-use crate::mask::set_bit;
+use crate::mask::{Pause, set_bit};
 use crate::runtime::{MaskId, Runtime};
 use crate::vocabulary::{TokenId, Vocabulary};
 
@@ -102,7 +102,22 @@ impl Matcher {
     ///
     /// # Errors
     /// If `row` is shorter than [`Vocabulary::mask_words`], or at a limit.
+    #[inline]
     pub fn fill_bitmask(&mut self, row: &mut [u32]) -> Result<()> {
+        self.fill_bitmask_with(row, &|work| work())
+    }
+
+    /// Like [`fill_bitmask`](Self::fill_bitmask), but has `pause` run each piece of slow work, so
+    /// that a caller can let go of a lock of its own for that long. Most masks need none.
+    ///
+    /// # Errors
+    /// As [`fill_bitmask`](Self::fill_bitmask).
+    #[inline]
+    pub fn fill_bitmask_with(
+        &mut self,
+        row: &mut [u32],
+        pause: &dyn Fn(&mut (dyn FnMut() + Send)),
+    ) -> Result<()> {
         let (words, given) = (self.vocabulary().mask_words(), row.len());
         let Some((row, padding)) = row.split_at_mut_checked(words) else {
             return Err(Error::argument(format!(
@@ -112,11 +127,11 @@ impl Matcher {
         if !padding.is_empty() {
             padding.fill(0);
         }
-        self.attempt(|matcher| matcher.write_mask(row))
+        self.attempt(|matcher| matcher.write_mask(row, pause))
     }
 
     #[inline]
-    fn write_mask(&mut self, row: &mut [u32]) -> Result<()> {
+    fn write_mask(&mut self, row: &mut [u32], pause: Pause<'_>) -> Result<()> {
         if self.now.is_stopped {
             row.fill(0);
             self.stop_tokens.iter().for_each(|&token| set_bit(row, token, true));
@@ -124,7 +139,7 @@ impl Matcher {
         }
         let id = match self.mask {
             Some(id) => id,
-            None => self.find_mask()?,
+            None => self.find_mask(pause)?,
         };
         let mask = self.runtime.mask(id);
         mask.write(&self.runtime.index, row);
@@ -141,14 +156,16 @@ impl Matcher {
         }
     }
 
-    fn find_mask(&mut self) -> Result<MaskId> {
+    #[inline(never)]
+    fn find_mask(&mut self, pause: Pause<'_>) -> Result<MaskId> {
         let mut tables = self.runtime.tables.lock();
-        let id = self.runtime.mask_of(&mut tables, self.now.state, self.drops_space_now());
+        let id = self.runtime.mask_of(&mut tables, self.now.state, self.drops_space_now(), pause);
         self.compiler.account_for(&self.runtime, &mut tables);
         Ok(*self.mask.insert(id?))
     }
 
     /// Tries each token that the shared mask cannot decide for this sequence.
+    #[inline(never)]
     fn settle_doubts(&mut self, id: MaskId, row: &mut [u32]) -> Result<()> {
         self.with_stepper(|stepper, from| {
             let (mask, stop_tokens) = (stepper.runtime.mask(id), stepper.stop_tokens);

@@ -50,23 +50,41 @@ impl Stepper<'_, '_> {
         if from.is_stopped || (is_stop && from.state.can_stop()) {
             return Ok(is_stop.then_some(Position { is_stopped: true, ..from }));
         }
-        let mut context = self.runtime.context();
-        if self.drops_space && context.vocabulary.never_first().contains(&token) {
+        let vocabulary = &self.runtime.index.vocabulary;
+        let text = vocabulary.text_of(token, self.drops_space).filter(|_| !is_stop);
+        let is_plain = !self.drops_space && text.is_some();
+        let mut next = Position { is_stopped: is_stop, ..from };
+        if let (Some(text), true, Some(state)) =
+            (text, is_plain, self.tables.known_step(from.state, token))
+        {
+            self.output.extend_from_slice(text);
+            next.state = state;
+        } else if self.drops_space && vocabulary.never_first().contains(&token) {
             return Ok(None);
+        } else {
+            let mut context = self.runtime.context();
+            let state = self.tables.chart.after_token(
+                from.state,
+                token,
+                text,
+                self.output,
+                &mut context,
+            )?;
+            let Some(state) = state.filter(|state| !is_stop || state.can_stop()) else {
+                return Ok(None);
+            };
+            next.state = state;
+            if context.row_work > FREE_ROW_WORK {
+                next.held += (context.row_work - FREE_ROW_WORK) * BYTES_PER_ROW_WORK;
+                self.runtime.index.limits.check(Limit::GrammarMemory, next.held)?;
+            } else if is_plain && !context.has_read {
+                self.tables.note_step(from.state, token, state);
+            }
+            if is_stop {
+                self.output.truncate(from.output_len);
+            }
         }
-        let text = context.vocabulary.text_of(token, self.drops_space).filter(|_| !is_stop);
-        let state =
-            self.tables.chart.after_token(from.state, token, text, self.output, &mut context)?;
-        let Some(state) = state.filter(|state| !is_stop || state.can_stop()) else {
-            return Ok(None);
-        };
-        let held = from.held + context.row_work.saturating_sub(FREE_ROW_WORK) * BYTES_PER_ROW_WORK;
-        self.runtime.index.limits.check(Limit::GrammarMemory, held)?;
-        if is_stop {
-            self.output.truncate(from.output_len);
-        }
-        let next =
-            Position { state, is_stopped: is_stop, output_len: self.output.len(), held, ..from };
+        next.output_len = self.output.len();
         match from.budget {
             Some(budget) if !is_stop => self.spend(from, budget, token, next),
             _ => Ok(Some(next)),

@@ -27,6 +27,8 @@ pub(crate) struct Context<'a> {
     pub(crate) fuel: Fuel,
     /// The part of the fuel that went into rows, which a sequence keeps alive.
     pub(crate) row_work: usize,
+    /// Whether a rule has read the output.
+    pub(crate) has_read: bool,
     /// Whether to step as a mask does, without reading the output.
     pub(super) is_blind: bool,
     /// Whether such a step has gone on from an uncertain row.
@@ -36,7 +38,15 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn new(vocabulary: &'a Vocabulary, lexer: &'a Lexer, fuel: Fuel) -> Self {
-        Self { vocabulary, lexer, fuel, row_work: 0, is_blind: false, has_guessed: false }
+        Self {
+            vocabulary,
+            lexer,
+            fuel,
+            row_work: 0,
+            has_read: false,
+            is_blind: false,
+            has_guessed: false,
+        }
     }
 }
 
@@ -263,6 +273,7 @@ impl Chart {
             return Ok(Some(Target::End));
         }
         let output = output.filter(|_| reads);
+        context.has_read |= reads;
         let known = word.map_or(followed, |word| self.after_words.get(&(id, word)).copied());
         if let (Some((next, cost)), None) = (known, output) {
             context.fuel.charge(cost as usize)?;

@@ -30,8 +30,8 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    pub(crate) fn is_dead(&self) -> bool {
-        self.threads.is_empty() && !self.accepts
+    pub(crate) fn has_threads(&self) -> bool {
+        !self.threads.is_empty()
     }
 }
 

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-const MOST_SCANNED: usize = 16;
+const MOST_SCANNED: usize = 32;
 
 /// Keeps the order of insertion, and allocates only once it is large.
 pub(crate) struct SmallSet<T> {
