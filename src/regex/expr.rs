@@ -74,7 +74,7 @@ pub(super) struct Facts {
     pub(super) size: u32,
     /// Equal for expressions that differ only in their counters; zero where there is no counter.
     pub(super) skeleton: u32,
-    /// The highest bound of any counter in it.
+    /// The most characters that any counter in it counts to, by its shortest turns.
     highest_count: u32,
 }
 
@@ -161,7 +161,7 @@ impl Facts {
         own.is_inhabited |= own.is_nullable;
         own.shortest = own.shortest.max(u32::from(!own.is_nullable));
         own.size = own.size.saturating_add(1);
-        own.highest_count = highest_count(kind, |part| facts(part).highest_count);
+        own.highest_count = highest_count(kind, facts);
         own
     }
 
@@ -242,14 +242,17 @@ fn skeleton(operator: u8, left: u32, right: u32) -> u32 {
     FixedState::default().hash_one((operator, left, right)) as u32 | 1
 }
 
-fn highest_count(kind: &Kind, of: impl Fn(Expr) -> u32) -> u32 {
+fn highest_count(kind: &Kind, facts: impl Fn(Expr) -> Facts) -> u32 {
+    let of = |part| facts(part).highest_count;
+    let bound = |min, max| if max == UNBOUNDED { min } else { max };
     match *kind {
         Kind::Switch(_, ref spans) => spans.iter().map(|span| of(span.next)).max().unwrap_or(0),
         Kind::Or(ref parts) => parts.iter().map(|&part| of(part)).max().unwrap_or(0),
         Kind::Concat(head, tail) => of(head).max(of(tail)),
-        Kind::Repeat(inner, min, max) | Kind::Sized(inner, min, max) => {
-            of(inner).max(if max == UNBOUNDED { min } else { max })
+        Kind::Repeat(body, min, max) => {
+            of(body).max(bound(min, max).saturating_mul(facts(body).shortest.max(1)))
         }
+        Kind::Sized(inner, min, max) => of(inner).max(bound(min, max)),
         Kind::Json(inner) | Kind::Escape(inner) => of(inner),
         Kind::Undecided | Kind::Empty | Kind::And(_) | Kind::Not(_) | Kind::Machine(_) => 0,
     }

@@ -71,8 +71,9 @@ impl Clamp<'_> {
                 lexer.switch(unit, spans::map(spans, |next| self.visit(next, universe)))
             }
             Kind::Repeat(body, min, max) => {
-                let max = if max > horizon { UNBOUNDED } else { max };
-                lexer.repeat(self.visit(body, universe), min.min(horizon + 1), max)
+                let turns = horizon.div_ceil(lexer.facts(body).shortest.max(1));
+                let max = if max > turns { UNBOUNDED } else { max };
+                lexer.repeat(self.visit(body, universe), min.min(turns + 1), max)
             }
             Kind::Json(inner) => {
                 lexer.json(self.visit(inner, lexer.decoded(universe).unwrap_or(universe)))

@@ -49,15 +49,6 @@ impl Chars {
     fn worth(self, count: u32) -> u32 {
         self.width() * count.min(12)
     }
-
-    /// The characters of a class.
-    fn of_class(spans: &[Span]) -> Self {
-        let ending = spans::within(spans, 0, 0x7F).filter(|span| span.next == Expr::EMPTY);
-        Self {
-            ascii: ending.fold(0, |ascii, span| ascii | bits(span.first, span.last)),
-            leads: whole_leads(spans, Expr::EMPTY),
-        }
-    }
 }
 
 /// The lead bytes of which every character leads to `next`.
@@ -90,6 +81,36 @@ pub(crate) struct Run {
     pub(crate) cost: u32,
 }
 
+/// A run that an expression's structure shows.
+#[derive(Clone, Copy, Default)]
+struct Loop {
+    chars: Chars,
+    count: u32,
+    beyond: Beyond,
+}
+
+/// What is known of texts of a loop's characters, past its count.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Beyond {
+    #[default]
+    Unknown,
+    /// None is live, and a shorter one may match.
+    Ends,
+    /// None is live, and no shorter one matches.
+    Dies,
+}
+
+impl Loop {
+    fn worth(self) -> u32 {
+        self.chars.worth(self.count)
+    }
+
+    /// The same loop, where it is one way among others.
+    fn among_others(self) -> Self {
+        Self { beyond: Beyond::Unknown, ..self }
+    }
+}
+
 /// Characters that all lead from one state to the same other.
 type Lanes = SmallVec<[(Chars, Expr); 8]>;
 
@@ -102,11 +123,15 @@ impl Lexer {
         }
         **moves.run.get_or_init(|| {
             self.count_bytes(size_of::<Run>());
-            let (chars, count) = self.find_loop(expr, Universe::Writable, LOOP_SEARCH_DEPTH);
-            let looped = Run { chars: self.writable(chars), count, is_final: false, cost: 1 };
+            let Loop { chars, count, beyond } =
+                self.find_loop(expr, Universe::Writable, LOOP_SEARCH_DEPTH);
+            let is_final = beyond == Beyond::Dies && count != UNBOUNDED;
+            // Otherwise the last turn is left out, since it may end the lexeme.
+            let count = count.saturating_sub(u32::from(!is_final));
+            let looped = Run { chars: self.writable(chars), count, is_final, cost: 1 };
             let has_little_else =
                 4 * looped.chars.ascii.count_ones() >= 3 * moves.live.count_ones();
-            if has_little_else && count >= LONGEST_RUN {
+            if has_little_else && (is_final || count >= LONGEST_RUN) {
                 return Box::new(looped);
             }
             let explored = self.explore(expr, |_| true);
@@ -196,46 +221,79 @@ impl Lexer {
     /// Characters of which up to some number leave `expr` live, because it starts with a loop over
     /// them. They may lead to any number of states, as they do in a search for `.*(gif|jpg)`.
     /// `expr` must be live.
-    fn find_loop(&self, expr: Expr, universe: Universe, depth: u32) -> (Chars, u32) {
-        let Some(depth) = depth.checked_sub(1) else { return Default::default() };
+    fn find_loop(&self, expr: Expr, universe: Universe, depth: u32) -> Loop {
+        let Some(depth) = depth.checked_sub(1) else { return Loop::default() };
         let find = |part| self.find_loop(part, universe, depth);
-        let widest = |a, b| {
-            std::cmp::max_by_key(a, b, |&(chars, count): &(Chars, u32)| {
-                (chars.worth(count), count, chars.ascii, chars.leads)
-            })
-        };
         match self.node(expr).kind {
-            // The last turn is left out, since it may end the lexeme.
-            Kind::Repeat(body, _, max)
-                if let Kind::Switch(Unit::Char, spans) = &self.node(body).kind =>
-            {
-                (Chars::of_class(spans), max - 1)
+            Kind::Repeat(body, _, count) if let Some(chars) = self.class(body) => Loop {
+                chars,
+                count,
+                beyond: if self.facts(body).longest == 1 { Beyond::Ends } else { Beyond::Unknown },
+            },
+            Kind::Concat(head, tail) => {
+                let found = find(head);
+                let beyond = match found.beyond {
+                    Beyond::Ends if !self.starts_among(tail, found.chars) && self.accepts(tail) => {
+                        Beyond::Ends
+                    }
+                    Beyond::Ends if !self.starts_among(tail, found.chars) => Beyond::Dies,
+                    Beyond::Dies if !self.accepts(head) => Beyond::Dies,
+                    _ => Beyond::Unknown,
+                };
+                let after = if self.accepts(head) { find(tail) } else { Loop::default() };
+                if after.worth() > found.worth() {
+                    after.among_others()
+                } else {
+                    Loop { beyond, ..found }
+                }
             }
-            Kind::Concat(head, tail) if self.accepts(head) => widest(find(head), find(tail)),
-            Kind::Concat(head, _) => find(head),
             Kind::Or(ref parts) => {
                 let live = parts
                     .iter()
                     .filter(|&&part| self.verdict(part, universe).liveness == Liveness::Live);
-                live.map(|&part| self.find_loop(part, universe, depth / 2))
-                    .fold(Default::default(), widest)
+                let loops = live.map(|&part| self.find_loop(part, universe, depth / 2));
+                loops
+                    .max_by_key(|found| {
+                        (found.worth(), found.count, found.chars.ascii, found.chars.leads)
+                    })
+                    .unwrap_or_default()
+                    .among_others()
             }
             Kind::Json(inner) if let Some(decoded) = self.decoded(universe) => {
-                let (chars, count) = self.find_loop(inner, decoded, depth);
-                (chars.and(Chars::UNESCAPED), count)
+                let found = self.find_loop(inner, decoded, depth);
+                Loop { chars: found.chars.and(Chars::UNESCAPED), ..found }
             }
             // An endless loop can make up any length that is still missing.
-            Kind::Sized(inner, _, UNBOUNDED) => {
-                Some(find(inner)).filter(|found| found.1 == UNBOUNDED - 1).unwrap_or_default()
-            }
+            Kind::Sized(inner, _, UNBOUNDED) => Some(find(inner))
+                .filter(|found| found.count == UNBOUNDED)
+                .unwrap_or_default()
+                .among_others(),
             Kind::Sized(inner, 0, max)
                 if self.is_total(universe) && self.facts(inner).is_measured =>
             {
-                let (chars, count) = find(inner);
-                (chars, count.min(max.saturating_sub(self.facts(inner).reach).saturating_sub(1)))
+                let found = find(inner).among_others();
+                Loop {
+                    count: found.count.min(max.saturating_sub(self.facts(inner).reach)),
+                    ..found
+                }
             }
-            _ => Default::default(),
+            _ => Loop::default(),
         }
+    }
+
+    /// The characters that each match `expr` alone, if it chooses by its first character.
+    fn class(&self, expr: Expr) -> Option<Chars> {
+        let Kind::Switch(Unit::Char, spans) = &self.node(expr).kind else { return None };
+        let ending = spans::within(spans, 0, 0x7F).filter(|span| span.next == Expr::EMPTY);
+        let ascii = ending.fold(0, |ascii, span| ascii | bits(span.first, span.last));
+        Some(Chars { ascii, leads: whole_leads(spans, Expr::EMPTY) })
+    }
+
+    /// Whether a string of `expr` might start with one of `chars`.
+    fn starts_among(&self, expr: Expr, chars: Chars) -> bool {
+        let overlaps =
+            |span: &Span| span.last > 0x7F || bits(span.first, span.last) & chars.ascii != 0;
+        self.is_too_large(expr) || self.derivatives(expr).iter().any(overlaps)
     }
 
     fn writable(&self, chars: Chars) -> Chars {
