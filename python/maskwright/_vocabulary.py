@@ -46,6 +46,9 @@ class Vocabulary(_native.Vocabulary):
         """
         model_stops: list[int | str] = []
         if isinstance(tokenizer, (str, os.PathLike)):
+            if Path(tokenizer).is_file():
+                return cls.from_file(tokenizer, size=size, stop_tokens=stop_tokens)
+
             from transformers import AutoTokenizer, GenerationConfig
 
             name = os.fspath(tokenizer)

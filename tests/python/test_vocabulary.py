@@ -22,6 +22,10 @@ from support import SMOLLM2, allowed
 MISTRAL = Path(str(files("mistral_common") / "data"))
 TEKKEN = MISTRAL / "tekken_240911.json"
 SENTENCEPIECE = MISTRAL / "mistral_instruct_tokenizer_240323.model.v3"
+CL100K_PATTERN = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
 
 TEXTS = [
     '{"first_name": "Zoë", "scores": [12345, -0.5e3], "note": null}',
@@ -58,7 +62,7 @@ def from_mistral(path):
 def tiktoken_encoding():
     tekken = json.loads(TEKKEN.read_bytes())
     ranks = {base64.b64decode(t["token_bytes"]): t["rank"] for t in tekken["vocab"][:20_000]}
-    pattern, specials = tekken["config"]["pattern"], {"<|endoftext|>": 20_005}
+    pattern, specials = CL100K_PATTERN, {"<|endoftext|>": 20_005}
     return tiktoken.Encoding(
         "test", pat_str=pattern, mergeable_ranks=ranks, special_tokens=specials
     )
@@ -164,6 +168,7 @@ def test_object_name_folder_and_file_agree(tokenizer, tmp_path):
     assert expected[2] == [tokenizer.eos_token_id]
     assert contents(mw.Vocabulary.from_huggingface(SMOLLM2)) == expected
     assert contents(mw.Vocabulary.from_huggingface(tmp_path)) == expected
+    assert contents(mw.Vocabulary.from_huggingface(tmp_path / "tokenizer.json")) == expected
     assert contents(mw.Vocabulary.from_file(tmp_path)) == expected
     assert contents(mw.Vocabulary.from_file(tmp_path / "tokenizer.json")) == expected
 
@@ -235,6 +240,7 @@ def test_added_tokens_are_text_unless_special():
         (decoders.WordPiece(), "WordPiece"),
         (decoders.BPEDecoder(), "joins words"),
         (decoders.Replace(tokenizers.Regex("a+"), "b"), "rewrites text"),
+        (decoders.Sequence([decoders.ByteLevel(), decoders.Replace("_", " ")]), "rewrites text"),
         (decoders.Strip(" ", 1, 0), "strips text"),
         (None, "no decoder"),
     ],

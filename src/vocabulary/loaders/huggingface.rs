@@ -108,7 +108,12 @@ impl Decoding {
             None if model.byte_level => {}
             None => return Err(unmappable("it has no decoder")),
         }
-        Ok(decoding)
+        match &decoding.space_marker {
+            Some(marker) if marker.is_empty() || decoding.byte_level => {
+                Err(unmappable("its decoder rewrites text"))
+            }
+            _ => Ok(decoding),
+        }
     }
 
     // Recursion is bounded by serde_json's limit on nesting.
