@@ -29,7 +29,7 @@ format: $(VENV)/dev
 	$(BIN)/ruff check --fix
 
 test-rust:
-	cargo test --locked --profile $(PROFILE)
+	cargo test --locked
 
 test-python: $(VENV)/dev develop
 	$(BIN)/pytest
@@ -39,7 +39,7 @@ test-install: $(VENV)/demo
 	PATH="$(BIN):$$PATH" ci/check-install $(PYTHON)
 
 develop: $(VENV)/demo
-	$(BIN)/maturin develop --profile $(PROFILE)
+	$(BIN)/maturin develop --locked --profile $(PROFILE)
 
 clean:
 	cargo clean

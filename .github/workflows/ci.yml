@@ -45,7 +45,7 @@ jobs:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --out dist
+          args: --locked --release --out dist
           manylinux: "2_28"
       - shell: bash
         run: pip install dist/*.whl && python examples/masks.py
