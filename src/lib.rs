@@ -40,3 +40,7 @@ pub use matcher::{Matcher, MatcherOptions};
 #[cfg(feature = "loaders")]
 pub use vocabulary::Tokenizer;
 pub use vocabulary::{Encoder, Token, TokenId, Vocabulary, VocabularyOptions};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
