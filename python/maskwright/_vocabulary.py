@@ -35,6 +35,14 @@ class Vocabulary(_native.Vocabulary):
     def __getnewargs_ex__(self) -> tuple[tuple[()], dict[str, Any]]:
         return (), self._arguments
 
+    def with_special_tokens(self, tokens: Iterable[int]) -> Self:
+        """This vocabulary with `tokens` special too, each named by its text."""
+        texts = {token: text for token in tokens if (text := self.token_bytes(token))}
+        if not texts:
+            return self
+        names = {token: text.decode(errors="replace") for token, text in texts.items()}
+        return type(self)(**self._arguments | {"tokens": self._arguments.get("tokens", {}) | names})
+
     @classmethod
     def from_huggingface(
         cls, tokenizer: Any, *, size: int | None = None, stop_tokens: StopTokens = None
@@ -168,6 +176,8 @@ def _read_huggingface(tokenizer: Any) -> dict[str, Any]:
     for inner in getattr(tokenizer, "__dict__", {}).values():
         if hasattr(inner, "instruct_tokenizer"):
             return _read_mistral(inner)
+        if hasattr(inner, "serialized_model_proto"):
+            return {"contents": inner.serialized_model_proto()}
         if hasattr(inner, "_mergeable_ranks"):
             arguments = _read_tiktoken(inner)
             arguments["tokens"] |= _added_tokens(tokenizer, " ")
@@ -180,7 +190,7 @@ def _read_huggingface(tokenizer: Any) -> dict[str, Any]:
 
 def _check_ids_are_sentencepieces(tokenizer: Any) -> None:
     """Some classes shift the ids of the model that they wrap."""
-    added = tokenizer.added_tokens_decoder
+    added = _added_tokens(tokenizer, "▁")
     ids = [token for token in range(tokenizer.sp_model.get_piece_size()) if token not in added]
     if tokenizer.convert_ids_to_tokens(ids) != tokenizer.sp_model.id_to_piece(ids):
         name = type(tokenizer).__name__
@@ -188,9 +198,12 @@ def _check_ids_are_sentencepieces(tokenizer: Any) -> None:
 
 
 def _added_tokens(tokenizer: Any, space_marker: str) -> dict[int, bytes | str]:
+    # The servers' own tokenizer classes may list none, or list the names of special tokens.
     return {
-        token: added.content if added.special else added.content.replace(space_marker, " ").encode()
-        for token, added in tokenizer.added_tokens_decoder.items()
+        token: str(added)
+        if getattr(added, "special", True)
+        else str(added).replace(space_marker, " ").encode()
+        for token, added in getattr(tokenizer, "added_tokens_decoder", {}).items()
     }
 
 

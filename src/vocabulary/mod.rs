@@ -79,7 +79,7 @@ impl Vocabulary {
     /// Indexes `tokens`, which are in order of id.
     ///
     /// # Errors
-    /// If `size` is less than the number of tokens, or a stop token is out of range.
+    /// If `size` leaves out a token that is not special, or a stop token is out of range.
     pub fn new(
         tokens: impl IntoIterator<Item = Token>,
         options: VocabularyOptions,
@@ -87,7 +87,10 @@ impl Vocabulary {
         let stop_tokens = options.stop_tokens.unwrap_or_default();
         let (mut bytes, mut starts, mut specials) = (Vec::new(), vec![0], Vec::new());
         for (id, token) in (0..).zip(tokens) {
+            let is_past_logits = options.size.is_some_and(|size| id as usize >= size);
             match token {
+                // Some tokenizers, such as Gemma 3's, end with image tokens that are never sampled.
+                Token::Special(_) if is_past_logits => continue,
                 Token::Text(text) if text.len() > Self::MAX_TOKEN_BYTES => {
                     let most = Self::MAX_TOKEN_BYTES;
                     return Err(Error::vocabulary(format!("token {id} is over {most} bytes long")));

@@ -283,3 +283,13 @@ def test_bad_arguments(tmp_path):
         mw.Vocabulary.from_huggingface(object())
     with pytest.raises(FileNotFoundError, match="holds none of"):
         mw.Vocabulary.from_file(tmp_path)
+
+
+def test_special_tokens_past_the_logits_are_dropped():
+    vocabulary = mw.Vocabulary.from_bytes([b"a", b"b"], special_tokens={"<image>": 3}, size=3)
+    assert (vocabulary.size, vocabulary.special_tokens) == (3, {})
+
+
+def test_making_tokens_special():
+    vocabulary = mw.Vocabulary.from_bytes([b"a", b"<end>"]).with_special_tokens([1])
+    assert (vocabulary.special_tokens, vocabulary.token_bytes(1)) == ({"<end>": 1}, b"")
