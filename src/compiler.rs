@@ -184,6 +184,11 @@ impl CompiledGrammar {
         Matcher::new(self.compiler.clone(), runtime, options)
     }
 
+    /// About how many bytes it keeps alive.
+    pub fn memory_usage(&self) -> usize {
+        self.grammar.source().size() + self.form.memory_usage()
+    }
+
     /// The grammar that was compiled.
     pub fn grammar(&self) -> &Grammar {
         &self.recipe.grammar

@@ -2,9 +2,10 @@
 
 use maskwright::MatcherOptions;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::errors::{call, call_detached};
-use crate::grammar::Grammar;
+use crate::grammar::{self, Grammar};
 use crate::integers::{Count, Tokens};
 use crate::limits::Limits;
 use crate::matcher::Matcher;
@@ -35,6 +36,24 @@ impl Compiler {
     /// Raises `GrammarError` if the vocabulary lacks a byte or a token that the grammar needs.
     fn compile(&self, py: Python<'_>, grammar: Py<Grammar>) -> PyResult<CompiledGrammar> {
         let inner = call_detached(py, || self.inner.compile(&grammar.get().0))?;
+        Ok(CompiledGrammar { inner, grammar, vocabulary: self.vocabulary.clone_ref(py) })
+    }
+
+    /// Checks and compiles in one call, under this compiler's limits. A cache hit skips both, and
+    /// equal calls in flight run once.
+    ///
+    /// `kind` names the constructor of `Grammar` that would take `source` and `options`.
+    #[pyo3(signature = (kind, source, **options))]
+    fn compile_source(
+        &self,
+        kind: &str,
+        source: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<CompiledGrammar> {
+        let py = source.py();
+        let source = grammar::source(kind, source, options, self.inner.limits())?;
+        let inner = call_detached(py, || self.inner.compile_source(source))?;
+        let grammar = Py::new(py, Grammar(inner.grammar().clone()))?;
         Ok(CompiledGrammar { inner, grammar, vocabulary: self.vocabulary.clone_ref(py) })
     }
 
@@ -92,5 +111,10 @@ impl CompiledGrammar {
         // Only a budget makes starting cost more than letting go of the GIL.
         let inner = if max_tokens.is_some() { call_detached(py, start) } else { call(py, start) }?;
         Ok(Matcher::new(inner, self.vocabulary.clone_ref(py)))
+    }
+
+    /// About how many bytes it keeps alive.
+    fn memory_usage(&self) -> usize {
+        self.inner.memory_usage()
     }
 }

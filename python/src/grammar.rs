@@ -26,6 +26,50 @@ impl Grammar {
     fn check(py: Python<'_>, source: Source, limits: maskwright::Limits) -> PyResult<Self> {
         call_detached(py, || maskwright::Grammar::new(source, &limits)).map(Self)
     }
+
+    fn read(
+        kind: &str,
+        object: &Bound<'_, PyAny>,
+        limits: Option<&Limits>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let limits = Limits::or_default(limits);
+        Self::check(object.py(), source(kind, object, options, &limits)?, limits)
+    }
+}
+
+/// The arguments of the constructor that is named `kind`, not yet checked as a grammar.
+pub(crate) fn source(
+    kind: &str,
+    object: &Bound<'_, PyAny>,
+    options: Option<&Bound<'_, PyDict>>,
+    limits: &maskwright::Limits,
+) -> PyResult<Source> {
+    let with_defaults = |defaults| json_options(defaults, options, limits);
+    Ok(match kind {
+        "json_schema" => {
+            Source::JsonSchema(json_text(object, limits)?, with_defaults(JsonOptions::default())?)
+        }
+        "structural_tag" => Source::StructuralTag(
+            json_text(object, limits)?,
+            with_defaults(JsonOptions::for_tools())?,
+        ),
+        _ if options.is_some_and(|options| !options.is_empty()) => {
+            return Err(PyTypeError::new_err(format!(
+                "a grammar of the kind {kind:?} takes no options"
+            )));
+        }
+        "regex" => Source::Regex(text(object)?),
+        "gbnf" => Source::Gbnf(text(object)?),
+        "lark" => Source::Lark(text(object)?),
+        "choice" if object.is_instance_of::<PyString>() => {
+            return Err(PyTypeError::new_err("choices must be a list of strings, not one string"));
+        }
+        "choice" => {
+            Source::Choice(object.try_iter()?.map(|item| text(&item?)).collect::<PyResult<_>>()?)
+        }
+        _ => return Err(PyValueError::new_err(format!("there is no kind of grammar {kind:?}"))),
+    })
 }
 
 #[pymethods]
@@ -46,9 +90,7 @@ impl Grammar {
         limits: Option<&Limits>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let limits = Limits::or_default(limits);
-        let options = json_options(JsonOptions::default(), options, &limits)?;
-        Self::check(schema.py(), Source::JsonSchema(json_text(schema, &limits)?, options), limits)
+        Self::read("json_schema", schema, limits, options)
     }
 
     /// Any JSON value. It takes the options of `json_schema`.
@@ -66,32 +108,28 @@ impl Grammar {
     #[staticmethod]
     #[pyo3(signature = (pattern, *, limits=None))]
     fn regex(pattern: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
-        Self::check(pattern.py(), Source::Regex(text(pattern)?), Limits::or_default(limits))
+        Self::read("regex", pattern, limits, None)
     }
 
     /// Exactly one of `choices`, each taken as plain text.
     #[staticmethod]
     #[pyo3(signature = (choices, *, limits=None))]
     fn choice(choices: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
-        if choices.is_instance_of::<PyString>() {
-            return Err(PyTypeError::new_err("choices must be a list of strings, not one string"));
-        }
-        let texts = choices.try_iter()?.map(|choice| text(&choice?)).collect::<PyResult<_>>()?;
-        Self::check(choices.py(), Source::Choice(texts), Limits::or_default(limits))
+        Self::read("choice", choices, limits, None)
     }
 
     /// The language of the `root` rule of a grammar in GBNF, or in XGrammar's EBNF.
     #[staticmethod]
     #[pyo3(signature = (grammar, *, limits=None))]
     fn gbnf(grammar: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
-        Self::check(grammar.py(), Source::Gbnf(text(grammar)?), Limits::or_default(limits))
+        Self::read("gbnf", grammar, limits, None)
     }
 
     /// The language of the `start` rule of a grammar in Lark.
     #[staticmethod]
     #[pyo3(signature = (grammar, *, limits=None))]
     fn lark(grammar: &Bound<'_, PyAny>, limits: Option<&Limits>) -> PyResult<Self> {
-        Self::check(grammar.py(), Source::Lark(text(grammar)?), Limits::or_default(limits))
+        Self::read("lark", grammar, limits, None)
     }
 
     /// What a structural tag describes: JSON text or a dict.
@@ -105,9 +143,7 @@ impl Grammar {
         limits: Option<&Limits>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let limits = Limits::or_default(limits);
-        let options = json_options(JsonOptions::for_tools(), options, &limits)?;
-        Self::check(tag.py(), Source::StructuralTag(json_text(tag, &limits)?, options), limits)
+        Self::read("structural_tag", tag, limits, options)
     }
 
     /// The name of the constructor that reads its `text`, such as "json_schema" or "regex".

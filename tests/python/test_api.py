@@ -296,3 +296,13 @@ def test_threads_share_a_compiler(compiler, tokenizer):
     used = shared.memory_usage()
     shared.clear_cache()
     assert shared.memory_usage() < used
+
+
+def test_compile_source_is_the_constructor_and_compile(byte_compiler):
+    compiled = byte_compiler.compile_source("json_schema", PERSON, indent=1)
+    assert compiled.grammar == mw.Grammar.json_schema(PERSON, indent=1)
+    assert compiled.memory_usage() > len(json.dumps(PERSON))
+    with pytest.raises(TypeError, match="takes no options"):
+        byte_compiler.compile_source("regex", "a", indent=1)
+    with pytest.raises(ValueError, match="no kind"):
+        byte_compiler.compile_source("yaml", "a")
