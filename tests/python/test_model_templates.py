@@ -141,10 +141,13 @@ def compare_along_walks(tag, walks):
                 if is_ours and theirs.fork().accept_token(token):
                     continue  # XGrammar's mask lacks a token that its own matcher takes.
                 assert is_explained(output, tokens[token], is_ours), (
- f"only {'we' if is_ours else 'they'} allow {tokens[token]} after {output[-90:]}")
+                    f"only {'we' if is_ours else 'they'} allow {tokens[token]} after {output[-90:]}"
+                )
             shared = sorted(our_mask & their_mask)
             # Markers move the walk on, and stopping early would show little.
-            weights = [0.1 if token == stop else min(len(tokens[token]), 9) ** 2 for token in shared]
+            weights = [
+                0.1 if token == stop else min(len(tokens[token]), 9) ** 2 for token in shared
+            ]
             (token,) = rng.choices(shared, weights)
             assert ours.accept(token)
             assert theirs.accept_token(token)
