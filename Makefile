@@ -55,3 +55,5 @@ $(VENV)/demo $(VENV)/dev $(VENV)/llama: pyproject.toml $(VENV)/pyvenv.cfg
 	touch $@
 
 include capi/capi.mk
+
+include ci/engines.mk
