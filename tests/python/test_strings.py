@@ -15,7 +15,7 @@ FORMATS = [
     *("uri", "uri-reference", "iri", "iri-reference", "uri-template", "json-pointer", "regex"),
 ]
 # The valid strings that the manual lists as never generated.
-NARROWED = {"email": "--| <", "hostname": "--", "regex": ""}
+NARROWED = {"date-time": ":60", "time": ":60", "email": "--| <", "hostname": "--", "regex": ""}
 SCRAPS = [*'019aTZ:/.-+@%~[]{}()?#\\" \né', "//", "60", "::", "--", "%41", "[::1]", "\ue000"]
 
 

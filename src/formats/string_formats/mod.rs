@@ -21,9 +21,9 @@ use crate::vocabulary::Alphabet;
 type Definition = fn() -> Approximation;
 
 const FORMATS: [(&str, Definition); 16] = [
-    ("date-time", || Approximation::exact(time::date_time())),
+    ("date-time", time::date_time),
     ("date", || Approximation::exact(time::date())),
-    ("time", || Approximation::exact(time::time())),
+    ("time", time::time),
     ("duration", || Approximation::exact(time::duration())),
     ("email", network::email),
     ("hostname", network::hostname),

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::string_format;
 use crate::formats::regex::tests::tester;
 
-/// Checks strings that are surely valid, that validators dispute, and that are surely invalid.
+/// Checks strings that are surely valid, that are narrowed away or disputed, and that are surely invalid.
 fn check(name: &str, valid: &[&str], disputed: &[&str], invalid: &[&str]) {
     let format = string_format(name).unwrap();
     let (is_sure, is_possible) = (tester(&format.sure), tester(&format.possible));
@@ -62,8 +62,8 @@ fn times_and_durations() {
     check(
         "time",
         &["08:30:06.28z", "23:59:60Z", "01:29:60+01:30", "23:29:60+23:30", "00:29:60.5-23:30"],
-        &[],
-        &["08:30:06", "24:00:00Z", "22:59:60Z", "23:59:60+01:00", "01:02:03+24:00", "01:02:03.Z"],
+        &["05:44:60+05:45", "22:59:60Z", "23:59:60+01:00"],
+        &["08:30:06", "24:00:00Z", "23:59:61Z", "01:02:03+24:00", "01:02:03.Z"],
     );
     check(
         "date-time",

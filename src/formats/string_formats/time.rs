@@ -1,9 +1,8 @@
 //! Dates, times and durations, as RFC 3339 defines them.
 
-use std::sync::LazyLock;
-
 use super::pattern;
-use crate::regex::{Machine, Pattern};
+use crate::formats::regex::Approximation;
+use crate::regex::Pattern;
 
 const FRACTION: &str = r"(\.\d+)?";
 const HOUR_AND_MINUTE: &str = r"([01]\d | 2[0-3]) : [0-5]\d";
@@ -19,64 +18,34 @@ pub(super) fn date() -> Pattern {
     ))
 }
 
-pub(super) fn time() -> Pattern {
-    let usual = format!(r"{HOUR_AND_MINUTE} : [0-5]\d {FRACTION} ([Zz] | [+-] {HOUR_AND_MINUTE})");
-    Pattern::or([pattern(&usual), Pattern::machine(LeapSecond::default())])
+pub(super) fn time() -> Approximation {
+    let with_second =
+        |second| format!("{HOUR_AND_MINUTE} : {second} {FRACTION} ([Zz] | [+-] {HOUR_AND_MINUTE})");
+    // A branch for every minute of the day would make a thousand states that no grammar needs.
+    let leap_seconds: Vec<_> = (0..MINUTES_IN_A_DAY).step_by(30).map(leap_second).collect();
+    Approximation {
+        sure: pattern(&format!("{} | {}", with_second(r"[0-5]\d"), leap_seconds.join("|"))),
+        possible: pattern(&with_second(r"([0-5]\d | 60)")),
+    }
 }
 
-pub(super) fn date_time() -> Pattern {
-    Pattern::concat([date(), pattern("[Tt]"), time()])
+/// The second after 23:59:59 UTC, on a clock that is so many minutes ahead, or a day less.
+fn leap_second(ahead: u32) -> String {
+    let clock = |minutes: u32| format!("{:02}:{:02}", minutes / 60 % 24, minutes % 60);
+    let (local, behind) = (clock(ahead + MINUTES_IN_A_DAY - 1), clock(MINUTES_IN_A_DAY - ahead));
+    let utc = if ahead == 0 { "| [Zz]" } else { "" };
+    format!(r"{local}:60 {FRACTION} (\+{} | -{behind} {utc})", clock(ahead))
+}
+
+pub(super) fn date_time() -> Approximation {
+    let (day, Approximation { sure, possible }) = ([date(), pattern("[Tt]")], time());
+    let [sure, possible] =
+        [sure, possible].map(|time| Pattern::concat(day.iter().cloned().chain([time])));
+    Approximation { sure, possible }
 }
 
 pub(super) fn duration() -> Pattern {
     let date = r"\d+ (D | M (\d+ D)? | Y (\d+ M (\d+ D)?)?)";
     let time = r"T \d+ (S | M (\d+ S)? | H (\d+ M (\d+ S)?)?)";
     pattern(&format!(r"P ({date} ({time})? | {time} | \d+ W)"))
-}
-
-/// The rest of a time whose second is 60. That is 23:59 in UTC, so the hour and minute fix the
-/// offset, and a regex would need a branch for each minute of the day.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct LeapSecond {
-    /// How many digits of the hour and minute were read, and those as one number.
-    count: u32,
-    digits: u32,
-}
-
-impl LeapSecond {
-    fn after(self, digit: u32) -> Pattern {
-        let next = Self { count: self.count + 1, digits: self.digits * 10 + digit };
-        match next.count {
-            2 => Pattern::concat([Pattern::text(":"), Pattern::machine(next)]),
-            4 => Self::ending(next.digits / 100 * 60 + next.digits % 100),
-            _ => Pattern::machine(next),
-        }
-    }
-
-    fn ending(minute_of_day: u32) -> Pattern {
-        static SECOND: LazyLock<Pattern> = LazyLock::new(|| pattern(&format!(":60 {FRACTION}")));
-        let east = (minute_of_day + 1) % MINUTES_IN_A_DAY;
-        let west = MINUTES_IN_A_DAY - 1 - minute_of_day;
-        let offsets = [('+', east), ('-', west)].map(|(sign, minutes)| {
-            Pattern::text(&format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60))
-        });
-        let utc = (east == 0).then(|| Pattern::ranges([('Z', 'Z'), ('z', 'z')]));
-        Pattern::concat([SECOND.clone(), Pattern::or(offsets.into_iter().chain(utc))])
-    }
-}
-
-impl Machine for LeapSecond {
-    fn accepts(&self) -> bool {
-        false
-    }
-
-    fn moves(&self) -> Vec<(u128, Pattern)> {
-        let highest = match (self.count, self.digits) {
-            (0, _) => 2,
-            (1, 2) => 3,
-            (2, _) => 5,
-            _ => 9,
-        };
-        (0..=highest).map(|digit| (1 << (u32::from(b'0') + digit), self.after(digit))).collect()
-    }
 }
