@@ -169,6 +169,13 @@ def test_sample(run):
         assert re.fullmatch(r"(?=(?s:.{,5})\Z)([a-z]+\n)+", json.loads(line)["text"])
 
 
+def test_samples_stay_short(run):
+    for regex in ["[^;]+;[a-z]+@", r".*\.json"]:
+        lines = run("sample", "--kind=regex", "--inline", regex, "--seed=1", "--json")[1]
+        texts = [json.loads(line)["text"] for line in lines.splitlines()]
+        assert all(re.fullmatch(regex, text) and len(text) < 80 for text in texts)
+
+
 def test_generate(run, script):
     script(ADA)
     assert run("generate", "person.json", "-", stdin=b"Who?") == (0, ADA + "\n", "")

@@ -1,6 +1,7 @@
 """`maskwright sample`."""
 
 import argparse
+import bisect
 import random
 import string
 
@@ -58,13 +59,41 @@ def sample(compiled: CompiledGrammar, rng: random.Random, max_bytes: int) -> str
     matcher = compiled.matcher(max_tokens=max_bytes + 1)
     before: list[int] = []
     while not matcher.is_stopped:
-        choices = allowed = _allowed(matcher)
+        allowed = _allowed(matcher)
         # Nothing else would end a field like `[^;]+` soon.
-        if allowed == before and rng.random() < _CHANCE_TO_MOVE_ON:
-            choices = [token for token in allowed if _moves_on(matcher, token, allowed)] or allowed
-        matcher.accept(rng.choices(choices, [_WEIGHTS[token] for token in choices])[0])
+        if allowed != before or rng.random() > _CHANCE_TO_MOVE_ON:
+            matcher.accept(_pick(allowed, rng))
+        elif ways_out := [token for token in allowed if _moves_on(matcher, token, allowed)]:
+            matcher.accept(_pick(ways_out, rng))
+        else:
+            # Leaving takes several bytes, as in `.*\.json`, and a tight budget knows which.
+            guide = _with_least_budget(compiled, matcher.tokens, max_bytes + 1)
+            while _allowed(matcher) == allowed and not matcher.is_stopped:
+                token = _pick(_allowed(guide), rng)
+                guide.accept(token)
+                matcher.accept(token)
         before = allowed
     return matcher.output.decode()
+
+
+def _pick(tokens: list[int], rng: random.Random) -> int:
+    return rng.choices(tokens, [_WEIGHTS[token] for token in tokens])[0]
+
+
+def _with_least_budget(compiled: CompiledGrammar, tokens: list[int], most: int) -> Matcher:
+    """A matcher that has accepted `tokens`, and can only finish in the shortest way."""
+
+    def fits(budget: int) -> bool:
+        try:
+            return compiled.matcher(max_tokens=budget).validate(tokens) == len(tokens)
+        except ValueError:  # No output at all fits.
+            return False
+
+    least = bisect.bisect_left(range(most), True, lo=len(tokens) + 1, key=fits)
+    matcher = compiled.matcher(max_tokens=least)
+    for token in tokens:
+        matcher.accept(token)
+    return matcher
 
 
 def _allowed(matcher: Matcher) -> list[int]:
