@@ -8,6 +8,7 @@ mod search;
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
 pub(crate) use scan::Output;
 use scan::Scanner;
 
@@ -23,7 +24,15 @@ pub(crate) fn read(
 ) -> Result<Vec<(String, Vec<u8>)>> {
     let (scanner, mut fuel) = (Scanner::new(output, limits), Fuel::new(limits, Limit::CompileWork));
     let (mut captures, mut hidden) = (Vec::new(), Vec::new());
-    for (capture, Range { start, end }) in search::captured_spans(form, &scanner, &mut fuel)? {
+    let (mut ignored_from, mut ignored_to) = (HashMap::new(), HashMap::new());
+    for (capture, span) in search::captured_spans(form, &scanner, &mut fuel)? {
+        if capture.is_ignored {
+            ignored_from.insert(span.start, span.end);
+            ignored_to.insert(span.end, span.start);
+            continue;
+        }
+        let start = ignored_from.get(&span.start).map_or(span.start, |&end| end);
+        let end = ignored_to.get(&span.end).map_or(span.end, |&end| end.max(start));
         let marker_start = match &capture.marker {
             None => end,
             Some(Marker::Bytes(count)) => end.saturating_sub(*count).max(start),

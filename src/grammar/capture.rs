@@ -12,6 +12,8 @@ pub(crate) struct Capture {
     pub(crate) marker_name: Option<String>,
     /// Whether the captures of enclosing rules leave the marker out too.
     pub(crate) hides_marker: bool,
+    /// Whether this is ignored text, which no capture starts or ends with.
+    pub(crate) is_ignored: bool,
 }
 
 /// The text that ends a lazy rule.
@@ -26,8 +28,8 @@ pub(crate) enum Marker {
 }
 
 impl Capture {
-    /// Whether it has any effect on what is recorded.
-    pub(crate) fn matters(&self) -> bool {
-        self.name.is_some() || self.marker_name.is_some() || self.hides_marker
+    /// Whether it records any text.
+    pub(crate) fn has_name(&self) -> bool {
+        self.name.is_some() || self.marker_name.is_some()
     }
 }

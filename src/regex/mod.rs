@@ -18,4 +18,4 @@ pub(crate) use inspector::Inspector;
 pub(crate) use lane::{Chars, Run};
 pub(crate) use lexer::Lexer;
 pub(crate) use moves::Moves;
-pub(crate) use pattern::{CharSet, Machine, Pattern, UNBOUNDED};
+pub(crate) use pattern::{CharSet, Machine, Operator, Pattern, UNBOUNDED};

@@ -43,7 +43,7 @@ pub(crate) trait Machine: Any + Debug + Send + Sync {
 
 /// A machine that can be hashed and compared without its type.
 #[derive(Clone, Debug)]
-pub(super) struct AnyMachine {
+pub(crate) struct AnyMachine {
     pub(super) machine: Arc<dyn Machine>,
     hash: u64,
     equals: fn(&dyn Any, &dyn Any) -> bool,
@@ -64,7 +64,7 @@ impl Hash for AnyMachine {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Operator {
+pub(crate) enum Operator {
     Text(Box<str>),
     Class(CharSet),
     Concat,
@@ -290,11 +290,11 @@ impl Pattern {
         matches!(self.0.operator, Operator::JsonContent)
     }
 
-    pub(super) fn operator(&self) -> &Operator {
+    pub(crate) fn operator(&self) -> &Operator {
         &self.0.operator
     }
 
-    pub(super) fn parts(&self) -> &[Self] {
+    pub(crate) fn parts(&self) -> &[Self] {
         &self.0.parts
     }
 

@@ -238,6 +238,7 @@ fn tokens() {
 #[test]
 fn captures() {
     let pairs = "start: pair+\npair[capture]: k \"=\" v \";\"\nk[capture]: /[a-z]+/\nv[capture=\"n\"]: /[0-9]+/";
+    let spaced = format!("{pairs}\n%ignore \" \"");
     let sum = "start: e\ne[capture]: e \"+\" /[0-9]/ | /[0-9]/";
     let json =
         "start: \"(\" j \")\"\nj[capture]: %json {\"properties\": {\"a\": {\"type\": \"null\"}}}";
@@ -247,10 +248,11 @@ fn captures() {
         )
     };
     let printed = "root ::= a\na[capture=\"a\", capture_hidden_suffix_bytes=2, lazy] ::= .* \"ab\"";
-    let cases: [(Read, &str, &str, &str); 11] = [
+    let cases: [(Read, &str, &str, &str); 12] = [
         (Grammar::lark, pairs, "ab=12;c=3;", "k:ab n:12 pair:ab=12; k:c n:3 pair:c=3;"),
         (Grammar::lark, pairs, "ab=12;c=", "k:ab n:12 pair:ab=12; k:c"),
         (Grammar::lark, pairs, "", ""),
+        (Grammar::lark, &spaced, " a = 1; ", "k:a n:1 pair:a = 1;"),
         (Grammar::lark, sum, "1+2+3", "e:1 e:1+2 e:1+2+3"),
         (
             Grammar::lark,
@@ -387,4 +389,29 @@ fn shared_rules_are_not_written_out() {
         let mut matcher = compile(&grammar.unwrap()).matcher().unwrap();
         assert_eq!(matcher.validate_bytes(&[&[b'a'; 2000][..], b"b"].concat()).unwrap(), 2000);
     }
+}
+
+#[test]
+fn lexemes_are_cut_and_joined_without_changing_the_language() {
+    let fields = r#"\{"a": "[^"]*", "b": \[("[a-z]+",){2,3}|null\]\}"#;
+    check(
+        &Grammar::regex(fields).unwrap(),
+        &[r#"{"a": "x, y", "b": ["p","q","#, "null]}"],
+        &[r#"{"a": "", "b": ["p","#, r#"{"a": "", "b": ["p","q","r","s","#],
+    );
+    check_all(
+        Grammar::gbnf,
+        &[
+            (
+                "root ::= item+\nitem ::= [^()] | \"(\" item* \")\"",
+                &["a", "(the(in))()ab"],
+                &["", "(a", "a)"],
+            ),
+            (
+                "root ::= ((word | \"(\" root \")\") \" \"?)+\nword ::= [a-z]+",
+                &["the (in) (a)b"],
+                &["a  b", "()"],
+            ),
+        ],
+    );
 }

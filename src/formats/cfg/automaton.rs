@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Cfg, Expr, Exprs, LARGEST_LEXEME, MANY_ALTERNATIVES, Node, Size, Tokens, concat};
+use super::loops::Loops;
+use super::{Cfg, Expr, Exprs, MANY_ALTERNATIVES, Node, Outline, Tokens, concat};
 use crate::error::Result;
 use crate::grammar::{Builder, Capture, RuleId, Words, WordsBuilder};
 use crate::limits::recurse;
@@ -36,7 +37,8 @@ pub(super) enum State {
 }
 
 pub(super) enum Symbol {
-    Pattern(Pattern),
+    /// With about how many bytes it takes at least.
+    Pattern(Pattern, u32),
     Tokens(Arc<Tokens>),
     /// What this automaton matches from a state.
     Call(StateId),
@@ -58,8 +60,8 @@ impl Automaton {
     pub(super) fn new(cfg: &mut Cfg, root: Expr, builder: &mut Builder) -> Result<Self> {
         let mut states = Vec::with_capacity(64);
         states.extend([State::Accept, State::Fork(SmallVec::new())]);
-        let (laid, callees, captures, unlaid) = Default::default();
-        let mut layout = Layout { cfg, builder, states, laid, callees, captures, unlaid };
+        let (laid, callees, captures, loops, unlaid) = Default::default();
+        let mut layout = Layout { cfg, builder, states, laid, callees, captures, loops, unlaid };
         let start = layout.lay(root, ACCEPT)?;
         while let Some((state, body)) = layout.unlaid.pop() {
             layout.states[state as usize] = State::Fork(smallvec![layout.lay(body, ACCEPT)?]);
@@ -76,6 +78,7 @@ struct Layout<'a> {
     laid: HashMap<(Expr, StateId), StateId>,
     callees: HashMap<Expr, StateId>,
     captures: HashMap<StateId, Arc<Capture>>,
+    loops: Loops,
     /// Callees whose start is known, with their bodies.
     unlaid: Vec<(StateId, Expr)>,
 }
@@ -138,66 +141,79 @@ impl Layout<'_> {
             Some(text) => inspector.can_write(text.as_bytes()),
             None => !inspector.is_empty(&pattern, fuel)?,
         };
-        if can_write { self.add(State::Match(Symbol::Pattern(pattern), next)) } else { Ok(DEAD) }
+        let outline =
+            self.cfg.outline(items, Outline::then).unwrap_or_else(|| Outline::of(&pattern));
+        let symbol = Symbol::Pattern(pattern, outline.shortest);
+        if can_write { self.add(State::Match(symbol, next)) } else { Ok(DEAD) }
     }
 
-    fn lay_sequence(&mut self, mut items: &[Expr], mut next: StateId) -> Result<StateId> {
+    fn lay_sequence(&mut self, mut items: &[Expr], next: StateId) -> Result<StateId> {
+        let mut runs = SmallVec::<[_; 8]>::new();
         while !items.is_empty() {
-            let (before, run) = items.split_at(items.len() - self.lexemes_at_end(items).max(1));
-            next = match run {
-                [item] => self.lay(*item, next)?,
-                _ => self.lay_lexeme(run, next)?,
-            };
-            items = before;
+            runs.extend(items.split_off(..self.lexemes_at_start(items).max(1)));
         }
-        Ok(next)
+        runs.into_iter().try_rfold(next, |next, run| match run {
+            [item] => self.lay(*item, next),
+            _ => self.lay_lexeme(run, next),
+        })
     }
 
-    /// How many of the last `items` fit in one lexeme.
-    fn lexemes_at_end(&self, items: &[Expr]) -> usize {
-        let sums = items.iter().rev().scan(1, |sum, &item| {
-            let Size::Lexeme(leaves) = self.cfg.size(item) else { return None };
-            *sum += leaves;
-            Some(*sum)
+    /// How many of the first `items` make one lexeme.
+    fn lexemes_at_start(&self, items: &[Expr]) -> usize {
+        let outlines = items.iter().map_while(|&item| self.cfg.outline(&[item], Outline::then));
+        let joined = outlines.scan(Outline::EMPTY, |run, item| {
+            *run = run.then(item);
+            run.is_one_lexeme().then_some(())
         });
-        sums.take_while(|&sum| sum <= LARGEST_LEXEME).count()
+        joined.count()
     }
 
     fn lay_choice(&mut self, options: &[Expr], next: StateId) -> Result<StateId> {
         self.builder.fuel.charge(options.len())?;
-        let has_many = options.len() > MANY_ALTERNATIVES;
-        let (mut lexemes, mut others): (Exprs, Exprs) =
-            options.iter().copied().partition(|&option| {
-                let is_word =
-                    matches!(self.cfg.node(option), Node::Pattern(p) if p.as_text().is_some());
-                self.cfg.is_lexeme(option) && !(has_many && is_word)
-            });
-        if lexemes.len() <= MANY_ALTERNATIVES
-            && matches!(self.cfg.size_of_all(&lexemes), Size::Lexeme(_))
-        {
+        let mut starts = SmallVec::new();
+        let mut options = Exprs::from_slice(options);
+        if options.len() > MANY_ALTERNATIVES {
+            starts.extend(self.lay_words(&mut options, next)?);
+        }
+        let (lexemes, mut others): (Exprs, Exprs) =
+            options.into_iter().partition(|&option| self.cfg.is_lexeme(option));
+        if self.cfg.outline_of_choice(&lexemes).is_some_and(Outline::is_one_lexeme) {
             others.push(self.cfg.choice(lexemes));
         } else {
-            others.append(&mut lexemes);
+            others.extend(lexemes);
         }
-        let mut starts = SmallVec::new();
-        let (mut words, mut after_words) = (WordsBuilder::default(), Vec::new());
         for option in others {
-            let start = self.lay(option, next)?;
-            match &self.states[start as usize] {
-                State::Match(Symbol::Pattern(pattern), after)
-                    if has_many && let Some(word) = pattern.as_text() =>
-                {
-                    self.builder.fuel.charge(1 + word.len() / 16)?;
-                    words.push(word.as_bytes());
-                    after_words.push(*after);
-                }
-                _ => starts.push(start),
-            }
-        }
-        if !after_words.is_empty() {
-            starts.push(self.add(State::Words(words.finish(), after_words.into()))?);
+            starts.push(self.lay(option, next)?);
         }
         self.add(State::Fork(starts))
+    }
+
+    /// Takes the `options` that start with a literal, and lays them out behind one trie.
+    fn lay_words(&mut self, options: &mut Exprs, next: StateId) -> Result<Option<StateId>> {
+        let (mut words, mut nexts) = (WordsBuilder::default(), Vec::new());
+        for option in std::mem::take(options) {
+            let items = Exprs::from_slice(self.cfg.items(&option));
+            let texts = || items.iter().map_while(|&item| self.cfg.as_text(item));
+            let (word, count) = (texts().collect::<String>(), texts().count());
+            self.builder.fuel.charge(2 + word.len() / 16)?;
+            if word.is_empty() {
+                options.push(option);
+            } else if self.builder.inspector.can_write(word.as_bytes()) {
+                words.push(word.as_bytes());
+                nexts.push(self.lay_sequence(&items[count..], next)?);
+            }
+        }
+        (!nexts.is_empty())
+            .then(|| self.add(State::Words(words.finish(), nexts.into())))
+            .transpose()
+    }
+
+    /// The states before `item` and between two of them, in a loop that ends in `next`.
+    fn lay_loop(&mut self, item: Expr, next: StateId) -> Result<(StateId, StateId)> {
+        let between = self.add(State::Fork(SmallVec::new()))?;
+        let before = self.lay(item, between)?;
+        self.states[between as usize] = State::Fork(smallvec![before, next]);
+        Ok((before, between))
     }
 
     fn lay_repeat(&mut self, item: Expr, min: u32, max: u32, next: StateId) -> Result<StateId> {
@@ -207,10 +223,13 @@ impl Layout<'_> {
                 self.add(State::Fork(smallvec![once, next]))
             }
             (0 | 1, UNBOUNDED) => {
-                let between = self.add(State::Fork(SmallVec::new()))?;
-                let once = self.lay(item, between)?;
-                self.states[between as usize] = State::Fork(smallvec![once, next]);
-                Ok(if min == 0 { between } else { once })
+                let fuel = &mut self.builder.fuel;
+                if let Some((first, round)) = self.loops.rewrite(self.cfg, item, min == 0, fuel)? {
+                    let (_, between) = self.lay_loop(round, next)?;
+                    return self.lay(first, between);
+                }
+                let (before, between) = self.lay_loop(item, next)?;
+                Ok(if min == 0 { between } else { before })
             }
             _ => {
                 let item = self.callee(item)?;

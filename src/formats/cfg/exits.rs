@@ -81,10 +81,7 @@ fn list_ways(states: &[State]) -> (Vec<Way>, Vec<(StateId, u32)>) {
             State::Match(Symbol::CallRule { is_nullable, .. }, next) => {
                 add(0, if *is_nullable { 0 } else { CALLED_RULE_LENGTH }, 1, &[*next]);
             }
-            State::Match(Symbol::Pattern(pattern), next) => {
-                let length = pattern.as_text().map_or(!pattern.is_nullable() as usize, str::len);
-                add(0, length as u32, 1, &[*next]);
-            }
+            State::Match(Symbol::Pattern(_, shortest), next) => add(0, *shortest, 1, &[*next]),
         }
     }
     needs.sort_unstable();

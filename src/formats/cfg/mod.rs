@@ -2,7 +2,7 @@
 //!
 //! A format builds [`Expr`]s in a [`Cfg`]. Finishing it takes three passes:
 //! 1. [`simplify`] inlines small rules and turns recursion at either end of a rule into loops.
-//! 2. [`automaton`] lays out states, with each regular stretch folded into one lexeme.
+//! 2. [`automaton`] lays out states, with regular stretches folded into lexemes as [`outline`] judges.
 //! 3. [`exits`] finds the shortest finish from each state, which also tells which states are dead
 //!    and which may be skipped.
 //!
@@ -10,6 +10,8 @@
 
 mod automaton;
 mod exits;
+mod loops;
+mod outline;
 mod patterns;
 mod reader;
 mod rule;
@@ -19,6 +21,7 @@ mod tokens;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use outline::Outline;
 pub(crate) use patterns::{not_past, shortest, substrings};
 pub(crate) use reader::{Reader, clean};
 use smallvec::SmallVec;
@@ -35,9 +38,6 @@ pub(crate) const WORK_PER_ITEM: usize = 3;
 
 /// The most parts that a sequence or choice may have and still be spliced into its parent.
 const LONGEST_SPLICED: usize = 16;
-
-/// The most leaves that are folded into one lexeme. A lexer's step grows with its pattern.
-const LARGEST_LEXEME: u32 = 512;
 
 /// More alternatives than this are matched as a trie of words, rather than by the lexer.
 const MANY_ALTERNATIVES: usize = 48;
@@ -75,8 +75,8 @@ enum Node {
 /// How large an expression is with its shared parts written out.
 #[derive(Clone, Copy, Debug)]
 enum Size {
-    /// It can be one lexeme, of this many leaves.
-    Lexeme(u32),
+    /// It is one lexeme, or one pattern that is better cut into several.
+    Text(Outline),
     /// It takes about this many states.
     States(u32),
 }
@@ -84,7 +84,7 @@ enum Size {
 impl Size {
     fn states(self) -> u32 {
         match self {
-            Self::Lexeme(_) => 1,
+            Self::Text(_) => 1,
             Self::States(states) => states,
         }
     }
@@ -100,8 +100,8 @@ pub(crate) struct Cfg {
 impl Cfg {
     pub(crate) fn new() -> Self {
         let mut nodes = Vec::with_capacity(128);
-        let constants = [Pattern::nothing(), Pattern::empty()];
-        nodes.extend(constants.map(|pattern| (Node::Pattern(pattern), Size::Lexeme(1))));
+        nodes.push((Node::Pattern(Pattern::nothing()), Size::Text(Outline::NOTHING)));
+        nodes.push((Node::Pattern(Pattern::empty()), Size::Text(Outline::EMPTY)));
         Self { nodes, patterns: HashMap::new() }
     }
 
@@ -113,13 +113,23 @@ impl Cfg {
         match pattern.as_text() {
             Some("") => Expr::EMPTY,
             _ if pattern.is_nothing() => Expr::NOTHING,
-            _ => self.add(Node::Pattern(pattern), Size::Lexeme(1)),
+            _ => {
+                let size = Size::Text(Outline::of(&pattern));
+                self.add(Node::Pattern(pattern), size)
+            }
         }
     }
 
     /// A pattern that stays a lexeme of its own, so that all its uses share their masks.
     pub(crate) fn unfolded(&mut self, pattern: Pattern) -> Expr {
         self.add(Node::Pattern(pattern), Size::States(1))
+    }
+
+    /// Text that may stand beside any terminal. It is folded into each, even if it holds comments,
+    /// or else a loop of terminals could not be one lexeme.
+    pub(crate) fn filler(&mut self, pattern: Pattern) -> Expr {
+        let outline = Outline::of(&pattern).without_loops();
+        self.add(Node::Pattern(pattern), Size::Text(outline))
     }
 
     /// One whole token of a set.
@@ -138,8 +148,9 @@ impl Cfg {
 
     /// `item`, with its text recorded if `builder` keeps captures.
     pub(crate) fn capture(&mut self, item: Expr, capture: Capture, builder: &mut Builder) -> Expr {
-        builder.has_captures |= capture.matters();
-        if !builder.keeps_captures || !capture.matters() {
+        builder.has_captures |= capture.has_name();
+        let matters = capture.has_name() || capture.hides_marker || capture.is_ignored;
+        if !builder.keeps_captures || !matters {
             return item;
         }
         self.add(Node::Capture(item, Arc::new(capture)), Size::States(1))
@@ -160,7 +171,7 @@ impl Cfg {
             [only] => only,
             _ if items.contains(&Expr::NOTHING) => Expr::NOTHING,
             _ => {
-                let size = self.size_of_all(&items);
+                let size = self.size_of(&items, self.outline(&items, Outline::then));
                 self.add(Node::Sequence(items), size)
             }
         }
@@ -172,12 +183,7 @@ impl Cfg {
             [] => Expr::NOTHING,
             [only] => only,
             _ => {
-                let size = match self.size_of_all(&options) {
-                    Size::Lexeme(leaves) if options.len() > MANY_ALTERNATIVES => {
-                        Size::States(leaves)
-                    }
-                    size => size,
-                };
+                let size = self.size_of(&options, self.outline_of_choice(&options));
                 self.add(Node::Choice(options), size)
             }
         }
@@ -189,7 +195,11 @@ impl Cfg {
             _ if min > max || (min > 0 && item == Expr::NOTHING) => Expr::NOTHING,
             _ if max == 0 || item == Expr::NOTHING || item == Expr::EMPTY => Expr::EMPTY,
             (1, 1) => item,
-            _ => self.add(Node::Repeat { item, min, max }, self.size_of_all(&[item])),
+            _ => {
+                let outline =
+                    self.outline(&[item], Outline::then).map(|item| item.repeat(min, max));
+                self.add(Node::Repeat { item, min, max }, self.size_of(&[item], outline))
+            }
         }
     }
 
@@ -263,22 +273,48 @@ impl Cfg {
         &self.nodes[expr.0 as usize].0
     }
 
+    fn as_text(&self, expr: Expr) -> Option<&str> {
+        if let Node::Pattern(pattern) = self.node(expr) { pattern.as_text() } else { None }
+    }
+
+    /// `expr` as a sequence of one item or more.
+    fn items<'a>(&'a self, expr: &'a Expr) -> &'a [Expr] {
+        match self.node(*expr) {
+            Node::Sequence(items) => items,
+            _ => std::slice::from_ref(expr),
+        }
+    }
+
     fn size(&self, expr: Expr) -> Size {
         self.nodes[expr.0 as usize].1
     }
 
     fn is_lexeme(&self, expr: Expr) -> bool {
-        matches!(self.size(expr), Size::Lexeme(_))
+        matches!(self.size(expr), Size::Text(outline) if outline.is_one_lexeme())
     }
 
-    /// The size of a node with these parts.
-    fn size_of_all(&self, parts: &[Expr]) -> Size {
-        let leaves = parts.iter().try_fold(1, |sum, &part| match self.size(part) {
-            Size::Lexeme(leaves) if sum + leaves <= LARGEST_LEXEME => Some(sum + leaves),
-            _ => None,
+    /// The outline of `parts`, joined by `join`, if they are all text.
+    fn outline(&self, parts: &[Expr], join: fn(Outline, Outline) -> Outline) -> Option<Outline> {
+        let mut outlines = parts.iter().map(|&part| match self.size(part) {
+            Size::Text(outline) => Some(outline),
+            Size::States(_) => None,
         });
-        let states = || parts.iter().map(|&part| self.size(part).states());
-        leaves.map_or_else(|| Size::States(states().fold(1, u32::saturating_add)), Size::Lexeme)
+        let first = outlines.next()??;
+        outlines.try_fold(first, |all, next| Some(join(all, next?)))
+    }
+
+    fn outline_of_choice(&self, options: &[Expr]) -> Option<Outline> {
+        self.outline(options, Outline::or).filter(|_| options.len() <= MANY_ALTERNATIVES)
+    }
+
+    /// The size of a node with these parts and this outline.
+    fn size_of(&self, parts: &[Expr], outline: Option<Outline>) -> Size {
+        match outline {
+            Some(outline) if outline.is_one_lexeme() => Size::Text(outline),
+            _ => Size::States(
+                parts.iter().map(|&part| self.size(part).states()).fold(1, u32::saturating_add),
+            ),
+        }
     }
 
     /// The pattern for an expression that holds only text, and no recursion.

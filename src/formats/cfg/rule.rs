@@ -52,7 +52,7 @@ impl CfgRule {
 
     fn may_skip(&self, symbol: &Symbol) -> bool {
         match symbol {
-            Symbol::Pattern(pattern) => pattern.is_nullable(),
+            Symbol::Pattern(pattern, _) => pattern.is_nullable(),
             Symbol::Tokens(_) => false,
             Symbol::Call(callee) => self.may_end(*callee),
             Symbol::CallRule { is_nullable, .. } => *is_nullable,
@@ -102,7 +102,7 @@ impl Rule for CfgRule {
                 }
                 State::Match(symbol, next) => {
                     match symbol {
-                        Symbol::Pattern(pattern) => edges.pattern(pattern, id),
+                        Symbol::Pattern(pattern, _) => edges.pattern(pattern, id),
                         Symbol::Tokens(tokens) => {
                             let ranges = tokens.resolve(edges.vocabulary)?;
                             edges.fuel.charge(ranges.len())?;
@@ -162,7 +162,7 @@ impl Rule for CfgRule {
     fn memory_usage(&self) -> usize {
         const PATTERN_BYTES: usize = 256;
         let held = |state: &State| match state {
-            State::Match(Symbol::Pattern(pattern), _) => {
+            State::Match(Symbol::Pattern(pattern, _), _) => {
                 PATTERN_BYTES + pattern.as_text().map_or(0, str::len)
             }
             State::Words(words, nexts) => words.memory_usage() + size_of_val(&**nexts),

@@ -5,9 +5,10 @@
 
 use hashbrown::HashMap;
 
-use super::{Cfg, Expr, Exprs, MANY_ALTERNATIVES, Node, Size};
+use super::{Cfg, Expr, Exprs, MANY_ALTERNATIVES, Node, Size, WORK_PER_ITEM};
 use crate::error::Result;
 use crate::limits::{Fuel, recurse};
+use crate::regex::{Operator, Pattern};
 
 /// The most states that a rule may take and still be inlined.
 const LARGEST_INLINED: u32 = 40;
@@ -76,10 +77,26 @@ impl Pass<'_> {
                 .visit(item)
                 .map(|item| self.cfg.add(Node::Capture(item, capture), Size::States(1))),
             Node::Rule(Some(body)) => self.visit_rule(expr, body),
+            Node::Pattern(pattern) if matches!(self.cfg.size(expr), Size::Text(_)) => {
+                self.unpack(&pattern).and_then(|parts| self.visit(parts))
+            }
             Node::Pattern(_) | Node::Tokens(_) | Node::Call(_) | Node::Rule(None) => Ok(expr),
         })?;
         self.visits.insert(expr, Visit::Done(simple));
         Ok(simple)
+    }
+
+    /// A pattern that is better as several lexemes, with its top level as an expression.
+    fn unpack(&mut self, pattern: &Pattern) -> Result<Expr> {
+        self.fuel.charge(WORK_PER_ITEM * pattern.parts().len())?;
+        let parts: Exprs =
+            pattern.parts().iter().map(|part| self.cfg.pattern(part.clone())).collect();
+        Ok(match *pattern.operator() {
+            Operator::Concat => self.cfg.sequence(parts),
+            Operator::Or => self.cfg.choice(parts),
+            Operator::Repeat { min, max } => self.cfg.repeat(parts[0], min, max),
+            _ => self.cfg.unfolded(pattern.clone()),
+        })
     }
 
     fn visit_all(&mut self, mut exprs: Exprs) -> Result<Exprs> {
@@ -119,7 +136,7 @@ impl Pass<'_> {
 
     /// Rewrites `a = item (separator a | end)` as `item (separator item)* end`.
     fn loop_on_last(&mut self, body: Expr, rule: Expr) -> Result<Expr> {
-        let mut items = self.items(body);
+        let mut items = self.owned_items(body);
         let last = items.pop().unwrap_or(Expr::EMPTY);
         let Split { beside: separator, rest: end } = self.split(last, rule, End::Last)?;
         if separator == Expr::NOTHING {
@@ -200,7 +217,7 @@ impl Pass<'_> {
 
     fn sequence(&mut self, items: &[Expr]) -> Result<Expr> {
         let sequence = self.cfg.sequence(items.iter().copied());
-        self.fuel.charge(1 + self.items_of(&sequence).len() / 4)?;
+        self.fuel.charge(1 + self.cfg.items(&sequence).len() / 4)?;
         Ok(sequence)
     }
 
@@ -208,13 +225,13 @@ impl Pass<'_> {
     fn choice(&mut self, options: &[Expr]) -> Result<Expr> {
         let mut flat = self.cfg.alternatives(options.iter().copied());
         self.fuel.charge(flat.len())?;
-        flat.sort_unstable_by_key(|&option| (self.items_of(&option)[0], option));
+        flat.sort_unstable_by_key(|&option| (self.cfg.items(&option)[0], option));
         flat.dedup();
         let mut factored = Exprs::new();
         let mut rest = &flat[..];
         while let Some(leader) = rest.first() {
-            let first = self.items_of(leader)[0];
-            let count = rest.iter().take_while(|other| self.items_of(other)[0] == first).count();
+            let first = self.cfg.items(leader)[0];
+            let count = rest.iter().take_while(|other| self.cfg.items(other)[0] == first).count();
             let group = rest.split_off(..count).unwrap_or_default();
             match self.factor(group)? {
                 Some(joined) => factored.push(joined),
@@ -231,9 +248,10 @@ impl Pass<'_> {
         if others.is_empty() {
             return Ok(None);
         }
-        let mut shared = self.items(*leader);
+        let mut shared = self.owned_items(*leader);
         for other in others {
-            let alike = shared.iter().zip(self.items_of(other)).take_while(|(a, b)| a == b).count();
+            let alike =
+                shared.iter().zip(self.cfg.items(other)).take_while(|(a, b)| a == b).count();
             self.fuel.charge(1 + alike / 4)?;
             shared.truncate(alike);
         }
@@ -242,22 +260,14 @@ impl Pass<'_> {
         }
         let mut tails = Exprs::new();
         for &option in group {
-            let items = self.items(option);
+            let items = self.owned_items(option);
             tails.push(self.sequence(&items[shared.len()..])?);
         }
         shared.push(recurse(|| self.choice(&tails))?);
         self.sequence(&shared).map(Some)
     }
 
-    /// `expr` as a sequence of one item or more.
-    fn items_of<'a>(&'a self, expr: &'a Expr) -> &'a [Expr] {
-        match self.cfg.node(*expr) {
-            Node::Sequence(items) => items,
-            _ => std::slice::from_ref(expr),
-        }
-    }
-
-    fn items(&self, expr: Expr) -> Exprs {
-        Exprs::from_slice(self.items_of(&expr))
+    fn owned_items(&self, expr: Expr) -> Exprs {
+        Exprs::from_slice(self.cfg.items(&expr))
     }
 }

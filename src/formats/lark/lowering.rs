@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::formats::cfg::{Cfg, Expr, Reader, shortest};
 use crate::grammar::{Builder, Capture, Marker};
 use crate::limits::recurse;
-use crate::regex::{Pattern, UNBOUNDED};
+use crate::regex::Pattern;
 
 const START: &str = "start";
 
@@ -60,11 +60,13 @@ pub(super) struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn define_all(&mut self) -> Result<()> {
-        let ignored = self.each(&self.syntax.ignored, Self::terminal)?;
-        let ignored = self.cfg.choice(ignored);
-        let skip =
-            self.cfg.repeat(ignored, 0, if self.syntax.ignores_once { 1 } else { UNBOUNDED });
-        self.skip = self.cfg.shared(skip);
+        if !self.syntax.ignored.is_empty() {
+            let ignored = Pattern::or(self.each(&self.syntax.ignored, Self::pattern)?);
+            let skip = if self.syntax.ignores_once { ignored.optional() } else { ignored.star() };
+            let (skip, capture) =
+                (self.cfg.filler(skip), Capture { is_ignored: true, ..Capture::default() });
+            self.skip = self.cfg.capture(skip, capture, self.builder);
+        }
         for (index, definition) in self.syntax.definitions.iter().enumerate() {
             let meaning = self.meaning(index, self.offset(definition.body))?;
             if !is_terminal(definition.name) {
