@@ -108,8 +108,10 @@ fn depth_takes_no_stack() {
 #[test]
 fn a_schema_that_is_too_hard_hits_a_limit() {
     on_a_small_stack(|| {
-        let choices = list(40, |key| {
-            format!(r#"{{"anyOf": [{{"required": ["a{key}"]}}, {{"required": ["b{key}"]}}]}}"#)
+        let choices = list(40, |item| {
+            format!(
+                r#"{{"anyOf": [{{"contains": {{"const": {item}}}}}, {{"contains": {{"const": -{item}.5}}}}]}}"#
+            )
         });
         let cases = [
             (r#"{"not":"#.repeat(100_000), Limit::Nesting),
@@ -136,5 +138,26 @@ fn many_branches_that_a_constant_tells_apart_are_cheap() {
         &format!(r#"{{"oneOf": [{titled}, {{"const": "k0"}}]}}"#),
         &[r#""k1999""#],
         &[r#""k0""#],
+    );
+}
+
+#[test]
+fn independent_conditions_do_not_multiply() {
+    let dependencies = list(40, |key| format!(r#""a{key}": ["b{key}"]"#));
+    let valid = [r#"{"a3": 1, "a39": 1, "b39": 1, "b3": 1}"#, "{}"];
+    check_schema(
+        &format!(r#"{{"dependentRequired": {{{dependencies}}}}}"#),
+        &valid,
+        &[r#"{"a3": 1, "a39": 1, "b3": 1}"#],
+    );
+    let conditions = list(20, |key| {
+        format!(
+            r#"{{"if": {{"properties": {{"a{key}": {{"const": 1}}}}, "required": ["a{key}"]}}, "then": {{"required": ["b{key}"]}}}}"#
+        )
+    });
+    check_schema(
+        &format!(r#"{{"allOf": [{conditions}]}}"#),
+        &[r#"{"a18": 2, "a19": 1, "b19": 1}"#],
+        &[r#"{"a19": 1}"#],
     );
 }

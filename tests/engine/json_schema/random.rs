@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use maskwright::{CompiledGrammar, Compiler, Error, Grammar, JsonOptions, KeyOrder, Whitespace};
+use maskwright::{
+    CompiledGrammar, Compiler, Error, Grammar, JsonOptions, KeyOrder, MatcherOptions, Whitespace,
+};
 use serde_json::{Map, Value, json};
 
 use crate::support::{vocabulary_of, vocabulary_with, walk};
@@ -171,6 +173,17 @@ fn seeds(usual: Range<u64>) -> Range<u64> {
 
 fn schema(random: &mut Rng) -> Value {
     let schema = Maker { depth: random.u32(1..4), is_nested: true }.schema(random);
+    if random.u8(..8) == 0 {
+        // Enough choices at once that they become clauses.
+        let maker = Maker { depth: 1, is_nested: false };
+        let branch = |random: &mut Rng| json!({"properties": keyed(random, &KEYS, |random| maker.beside(random)), "required": keys(random)});
+        let choices = some(
+            random,
+            2..6,
+            |random| json!({pick(random, &["anyOf", "anyOf", "oneOf"]): some(random, 2..4, branch)}),
+        );
+        return json!({"type": "object", "allOf": choices, "maxProperties": random.u8(2..6)});
+    }
     // Items that must differ are where dead ends would hide.
     if random.u8(..3) == 0 || schema.to_string().contains("$ref") {
         let is_unique = random.u8(..4) > 0;
@@ -179,7 +192,6 @@ fn schema(random: &mut Rng) -> Value {
     schema
 }
 
-/// `None` if the schema is empty, as far as it can be enforced, or too hard.
 fn grammar(schema: &Value, key_order: KeyOrder) -> Result<Grammar, Error> {
     let options =
         JsonOptions { key_order, whitespace: Whitespace::compact(), ..Default::default() };
@@ -237,10 +249,14 @@ fn walks_end_in_valid_values() {
         let grammar = grammar(&schema, pick(random, &[KeyOrder::Schema, KeyOrder::Any]));
         let Ok(compiled) = grammar.and_then(|grammar| compiler.compile(&grammar)) else { continue };
         let validator = jsonschema::validator_for(&schema).unwrap();
-        for _ in 0..4 {
-            let run = || walk(&mut compiled.matcher().unwrap(), random, 80);
+        // A budget leads out by the rule's own shortest way, which must come to an end.
+        for max_tokens in [None, None, Some(12), Some(30)] {
+            let options = MatcherOptions { max_tokens, ..Default::default() };
+            let Ok(mut matcher) = compiled.matcher_with(&options) else { continue };
+            let run = || walk(&mut matcher, random, 80);
             let output = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
             let Some(output) = output.unwrap_or_else(|_| panic!("seed {seed}: {schema}")) else {
+                assert!(max_tokens.is_none(), "seed {seed}: {schema} outruns its budget");
                 unfinished += 1;
                 continue;
             };

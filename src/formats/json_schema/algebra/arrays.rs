@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use smallvec::smallvec;
-
 use super::{Algebra, Memo, Parts, Shape, Term, Union};
 use crate::error::Result;
 use crate::regex::UNBOUNDED;
@@ -110,7 +108,7 @@ impl ArrayShape {
 }
 
 impl Shape for ArrayShape {
-    fn part(parts: &Parts) -> &Union<Self> {
+    fn part(parts: &Parts) -> &Option<Rc<Self>> {
         &parts.arrays
     }
 
@@ -118,11 +116,11 @@ impl Shape for ArrayShape {
         &mut algebra.arrays
     }
 
-    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
+    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Option<Self>> {
         let repeats = match (self.repeats, other.repeats) {
             (Repeats::Allowed, either) | (either, Repeats::Allowed) => either,
             (ours, theirs) if ours == theirs => ours,
-            _ => return Ok(Union::new()),
+            _ => return Ok(None),
         };
         let positions = self.prefix.len().max(other.prefix.len());
         let comparisons = (1 + self.tallies.len()) * (1 + other.tallies.len());
@@ -138,7 +136,7 @@ impl Shape for ArrayShape {
             max: self.max.min(other.max),
             repeats,
         };
-        Ok(if both.is_void(algebra)? { Union::new() } else { smallvec![Rc::new(both)] })
+        Ok((!both.is_void(algebra)?).then_some(both))
     }
 
     fn negate(&self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {

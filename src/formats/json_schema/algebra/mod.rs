@@ -9,6 +9,7 @@
 //! Where validators disagree a value is in neither, so negation never lets it in.
 
 mod arrays;
+mod clauses;
 mod names;
 mod normalize;
 mod objects;
@@ -18,6 +19,7 @@ use std::ops::Not;
 use std::rc::Rc;
 
 pub(crate) use arrays::{ArrayShape, Repeats, Tally};
+pub(crate) use clauses::{Clause, KeyTest};
 use hashbrown::HashMap;
 pub(crate) use names::{Name, Names};
 pub(crate) use objects::{KeyRule, ObjectShape, Presence, Property};
@@ -71,12 +73,16 @@ impl Not for Term {
 /// The values that any of some shapes allows.
 pub(crate) type Union<S> = SmallVec<[Rc<S>; 2]>;
 
-/// A set of values, by type.
+fn union_of<S>(shape: Option<Rc<S>>) -> Union<S> {
+    shape.map_or_else(Union::new, |shape| smallvec![shape])
+}
+
+/// A set of values, with one shape at most of each kind.
 #[derive(Clone, Default)]
 pub(crate) struct Parts {
-    pub(crate) scalars: Union<Scalars>,
-    pub(crate) arrays: Union<ArrayShape>,
-    pub(crate) objects: Union<ObjectShape>,
+    pub(crate) scalars: Option<Rc<Scalars>>,
+    pub(crate) arrays: Option<Rc<ArrayShape>>,
+    pub(crate) objects: Option<Rc<ObjectShape>>,
 }
 
 /// A constraint that a schema makes through other schemas.
@@ -124,14 +130,14 @@ pub(crate) trait Shape: Sized {
     /// Whether a union of such shapes is one shape again.
     const MERGES: bool = false;
 
-    fn part(parts: &Parts) -> &Union<Self>;
+    fn part(parts: &Parts) -> &Option<Rc<Self>>;
 
     fn memo<'a>(algebra: &'a mut Algebra<'_>) -> &'a mut Memo<Self>;
 
-    /// The values in both. It leaves out shapes that it can see to be empty.
-    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Union<Self>>;
+    /// The values in both, or `None` if it can see that there are none.
+    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Option<Self>>;
 
-    /// The values of this kind that surely lie outside.
+    /// The values of this kind that surely lie outside a shape which the reader made.
     fn negate(&self, algebra: &mut Algebra<'_>) -> Result<Union<Self>>;
 
     /// Whether all of `inner` can be seen to lie inside.
@@ -140,6 +146,16 @@ pub(crate) trait Shape: Sized {
     /// Whether a value that both allow is written the same way under each.
     fn is_written_like(&self, _other: &Self) -> bool {
         true
+    }
+
+    /// Whether the shape has no effect on how a value is written.
+    fn declares_nothing(&self) -> bool {
+        true
+    }
+
+    /// The same values as one shape, even if they are then written in other ways.
+    fn merge_loosely(_shapes: &[Rc<Self>], _algebra: &mut Algebra<'_>) -> Result<Option<Self>> {
+        Ok(None)
     }
 
     /// The same values in as few shapes as is cheap to find.
@@ -157,19 +173,8 @@ pub(crate) trait Shape: Sized {
     }
 }
 
-/// What is known so far about one kind of shape.
-pub(crate) struct Memo<S> {
-    /// `None` while the normal form is being made.
-    normal: HashMap<Term, Option<Union<S>>>,
-    /// For a node, the negation of its own part.
-    outside_own: HashMap<usize, Union<S>>,
-}
-
-impl<S> Default for Memo<S> {
-    fn default() -> Self {
-        Self { normal: HashMap::new(), outside_own: HashMap::new() }
-    }
-}
+/// The normal forms so far, of one kind of shape. `None` stands for one that is being made.
+pub(crate) type Memo<S> = HashMap<Term, Option<Union<S>>>;
 
 /// The terms of one schema.
 pub(crate) struct Algebra<'b> {
@@ -200,9 +205,9 @@ impl<'b> Algebra<'b> {
             objects: Memo::default(),
         };
         let everything = Parts {
-            scalars: smallvec![Rc::new(Scalars::all())],
-            arrays: smallvec![Rc::default()],
-            objects: smallvec![Rc::default()],
+            scalars: Some(Rc::new(Scalars::all())),
+            arrays: Some(Rc::default()),
+            objects: Some(Rc::default()),
         };
         algebra.add(everything, Vec::new());
         algebra
@@ -231,13 +236,13 @@ impl<'b> Algebra<'b> {
 
     /// Every value but the objects outside `shape`.
     pub(crate) fn if_object(&mut self, shape: ObjectShape) -> Term {
-        let objects = smallvec![Rc::new(shape)];
+        let objects = Some(Rc::new(shape));
         self.add(Parts { objects, ..self.everything().clone() }, Vec::new())
     }
 
     /// Every value but the arrays outside `shape`.
     pub(crate) fn if_array(&mut self, shape: ArrayShape) -> Term {
-        let arrays = smallvec![Rc::new(shape)];
+        let arrays = Some(Rc::new(shape));
         self.add(Parts { arrays, ..self.everything().clone() }, Vec::new())
     }
 
@@ -328,6 +333,6 @@ impl<'b> Algebra<'b> {
 impl Node {
     fn is_blank(&self) -> bool {
         let Parts { scalars, arrays, objects } = &self.own;
-        scalars.is_empty() && arrays.is_empty() && objects.is_empty()
+        scalars.is_none() && arrays.is_none() && objects.is_none()
     }
 }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::{Algebra, Fault, Memo, Name, Parts, Scalars, Shape, Term, Union};
+use super::{
+    Algebra, Clause, Fault, KeyTest, Memo, Name, Parts, Scalars, Shape, Term, Union, union_of,
+};
 use crate::error::Result;
 use crate::regex::{Pattern, UNBOUNDED};
 
@@ -38,7 +40,12 @@ impl Property {
         Self { name, value, presence, is_declared: false }
     }
 
-    fn is_optional(&self) -> bool {
+    /// Whether the schema gives the key a place among the others.
+    pub(crate) fn is_placed(&self) -> bool {
+        self.is_declared || self.presence == Presence::Required
+    }
+
+    pub(super) fn is_optional(&self) -> bool {
         self.presence == Presence::Optional
     }
 }
@@ -54,10 +61,6 @@ impl KeyRule {
     pub(crate) fn for_any_key(value: Term) -> Self {
         Self { keys: Pattern::any_text(), value }
     }
-
-    fn spans(&self, keys: &Pattern) -> bool {
-        self.keys.is_any_text() || self.keys == *keys
-    }
 }
 
 /// The default allows every object.
@@ -67,8 +70,8 @@ pub(crate) struct ObjectShape {
     pub(crate) properties: Vec<Property>,
     /// Every member that one of these tests must pass it.
     pub(crate) rules: SmallVec<[KeyRule; 1]>,
-    /// Each of these must be passed by some member.
-    pub(crate) witnesses: Vec<KeyRule>,
+    /// Each key that these name is among the properties.
+    pub(crate) clauses: Vec<Clause>,
     pub(crate) min: u32,
     pub(crate) max: u32,
     /// Whether the schema has `properties`, even an empty one.
@@ -88,7 +91,7 @@ impl ObjectShape {
         Self {
             properties,
             rules: SmallVec::new(),
-            witnesses: Vec::new(),
+            clauses: Vec::new(),
             min: 0,
             max: UNBOUNDED,
             lists_properties: false,
@@ -102,11 +105,7 @@ impl ObjectShape {
         Self::with(names.into_iter().map(free).collect())
     }
 
-    fn needing(name: Name, value: Term) -> Self {
-        Self::with(vec![Property::mentioned(name, value, Presence::Needed)])
-    }
-
-    fn place(&self, name: Name) -> Option<usize> {
+    pub(super) fn place(&self, name: Name) -> Option<usize> {
         let names = self.properties.iter().map(|property| property.name);
         if self.properties.len() <= SEARCHED_PROPERTIES {
             return names.into_iter().position(|other| other == name);
@@ -114,12 +113,12 @@ impl ObjectShape {
         self.index.get_or_init(|| Box::new(names.zip(0..).collect())).get(&name).copied()
     }
 
-    fn find(&self, name: Name) -> Option<&Property> {
+    pub(super) fn find(&self, name: Name) -> Option<&Property> {
         self.place(name).map(|place| &self.properties[place])
     }
 
     /// What the shape says about `name`, whether or not it mentions it.
-    fn property(&self, name: Name, algebra: &mut Algebra<'_>) -> Result<Property> {
+    pub(super) fn property(&self, name: Name, algebra: &mut Algebra<'_>) -> Result<Property> {
         if let Some(property) = self.find(name) {
             return Ok(*property);
         }
@@ -132,13 +131,24 @@ impl ObjectShape {
         Ok(Property::mentioned(name, value, Presence::Optional))
     }
 
-    fn least_len(&self) -> u32 {
-        let needed = self.properties.iter().filter(|property| !property.is_optional()).count();
-        self.min.max(needed as u32 + u32::from(!self.witnesses.is_empty()))
+    /// A term for the values of all the keys in `keys` that are not among the properties.
+    pub(super) fn value_of_others(
+        &self,
+        keys: &Pattern,
+        algebra: &mut Algebra<'_>,
+    ) -> Result<Term> {
+        let spanning =
+            self.rules.iter().filter(|rule| rule.keys.is_any_text() || rule.keys == *keys);
+        algebra.all_of(spanning.map(|rule| rule.value))
     }
 
-    fn work(&self) -> usize {
-        4 + self.properties.len() + self.rules.len() + self.witnesses.len()
+    fn least_len(&self) -> u32 {
+        let needed = self.properties.iter().filter(|property| !property.is_optional()).count();
+        self.min.max(needed as u32)
+    }
+
+    pub(super) fn work(&self) -> usize {
+        4 + self.properties.len() + self.rules.len() + self.clauses.len()
     }
 
     /// The properties of both shapes, or `None` if one that is needed can have no value.
@@ -178,70 +188,10 @@ impl ObjectShape {
         Ok(Some(joined))
     }
 
-    /// Adds the ways in which this shape can pass a witness that `source` asks for: by a property
-    /// that `source` did not know of, or still by some other key.
-    fn add_ways_to_pass(
-        mut self,
-        witness: &KeyRule,
-        source: &Self,
-        ways: &mut Vec<Self>,
-        algebra: &mut Algebra<'_>,
-    ) -> Result<()> {
-        if self.has_needed_passing(witness, source, algebra)? {
-            ways.push(self);
-            return Ok(());
-        }
-        for (place, property) in self.properties.iter().enumerate() {
-            if source.find(property.name).is_none()
-                && algebra.matches(&witness.keys, property.name)?
-            {
-                let value = algebra.both(property.value, witness.value)?;
-                if !algebra.is_void(value)? {
-                    algebra.builder.fuel.charge(self.work())?;
-                    let presence = property.presence.max(Presence::Needed);
-                    let mut way = self.clone();
-                    way.properties[place] = Property { value, presence, ..*property };
-                    ways.push(way);
-                }
-            }
-        }
-        for rule in self.rules.iter().filter(|rule| rule.spans(&witness.keys)) {
-            let value = algebra.both(rule.value, witness.value)?;
-            if algebra.is_void(value)? {
-                return Ok(());
-            }
-        }
-        if !self.witnesses.contains(witness) {
-            self.witnesses.push(witness.clone());
-        }
-        ways.push(self);
-        Ok(())
-    }
-
-    /// Whether a key that this shape needs is sure to pass a witness of `source`.
-    fn has_needed_passing(
-        &self,
-        witness: &KeyRule,
-        source: &Self,
-        algebra: &mut Algebra<'_>,
-    ) -> Result<bool> {
-        algebra.builder.fuel.charge(self.work() / 4)?;
-        for property in self.properties.iter().filter(|property| !property.is_optional()) {
-            if source.find(property.name).is_none()
-                && algebra.matches(&witness.keys, property.name)?
-                && algebra.implies(property.value, witness.value)?
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     /// Whether every member is sure to pass a rule of `source`.
     fn obeys(&self, rule: &KeyRule, source: &Self, algebra: &mut Algebra<'_>) -> Result<bool> {
         algebra.builder.fuel.charge(self.work() / 4)?;
-        let spanning = self.rules.iter().filter(|ours| ours.spans(&rule.keys));
-        let others = algebra.all_of(spanning.map(|ours| ours.value))?;
+        let others = self.value_of_others(&rule.keys, algebra)?;
         if !algebra.implies(others, rule.value)? {
             return Ok(false);
         }
@@ -258,7 +208,7 @@ impl ObjectShape {
 }
 
 impl Shape for ObjectShape {
-    fn part(parts: &Parts) -> &Union<Self> {
+    fn part(parts: &Parts) -> &Option<Rc<Self>> {
         &parts.objects
     }
 
@@ -266,52 +216,37 @@ impl Shape for ObjectShape {
         &mut algebra.objects
     }
 
-    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
+    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Option<Self>> {
         algebra.builder.fuel.charge(self.work() + other.work())?;
         let Some(properties) = self.join_properties(other, algebra)? else {
-            return Ok(Union::new());
+            return Ok(None);
         };
         algebra.builder.fuel.charge(self.rules.len() * other.rules.len() / 4)?;
         let new_rules = other.rules.iter().filter(|rule| !self.rules.contains(rule));
-        let mut shapes = vec![Self {
+        let mut both = Self {
             rules: self.rules.iter().chain(new_rules).cloned().collect(),
             min: self.min.max(other.min),
             max: self.max.min(other.max),
             lists_properties: self.lists_properties || other.lists_properties,
             ..Self::with(properties)
-        }];
+        };
         for source in [self, other] {
-            for witness in &source.witnesses {
-                for shape in std::mem::take(&mut shapes) {
-                    shape.add_ways_to_pass(witness, source, &mut shapes, algebra)?;
-                }
+            for clause in &source.clauses {
+                both.clauses.push(clause.moved(source, &both.properties, algebra)?);
             }
         }
-        Ok(shapes.into_iter().filter(|shape| shape.least_len() <= shape.max).map(Rc::new).collect())
+        Ok(both.settled(algebra)?.filter(|both| both.least_len() <= both.max))
     }
 
     fn negate(&self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
-        algebra.builder.fuel.charge(self.work() * (2 + self.rules.len() + self.witnesses.len()))?;
-        let mut ways = Vec::new();
-        for &Property { name, value, presence, .. } in &self.properties {
-            // A key that must be there fails in one shape, whether it is absent or wrong.
-            if presence != Presence::Optional {
-                ways.push(Self::with(vec![Property::mentioned(name, !value, Presence::Optional)]));
-            } else if value != Term::ANYTHING {
-                ways.push(Self::needing(name, !value));
-            }
-        }
-        let blank = || Self::exempting(self.properties.iter().map(|property| property.name));
-        let opposite = |rule: &KeyRule| KeyRule { keys: rule.keys.clone(), value: !rule.value };
-        for rule in self.rules.iter().filter(|rule| rule.value != Term::ANYTHING) {
-            ways.push(Self { witnesses: vec![opposite(rule)], ..blank() });
-        }
-        for witness in &self.witnesses {
-            ways.push(Self { rules: [opposite(witness)].into(), ..blank() });
-        }
-        ways.extend(self.min.checked_sub(1).map(|max| Self { max, ..Self::default() }));
-        ways.extend(self.max.checked_add(1).map(|min| Self { min, ..Self::default() }));
-        Ok(ways.into_iter().map(Rc::new).collect())
+        algebra.builder.fuel.charge(self.work())?;
+        let names = self.properties.iter().map(|property| property.name);
+        let ways = [
+            Self::passing(Clause::against(self), names),
+            self.min.checked_sub(1).map(|max| Self { max, ..Self::default() }),
+            self.max.checked_add(1).map(|min| Self { min, ..Self::default() }),
+        ];
+        Ok(ways.into_iter().flatten().map(Rc::new).collect())
     }
 
     fn covers(&self, inner: &Self, algebra: &mut Algebra<'_>) -> Result<bool> {
@@ -334,10 +269,11 @@ impl Shape for ObjectShape {
                 return Ok(false);
             }
         }
-        for witness in &self.witnesses {
-            let is_shared = inner.witnesses.contains(witness)
+        for clause in &self.clauses {
+            algebra.builder.fuel.charge(inner.clauses.len() / 4)?;
+            let is_shared = inner.clauses.contains(clause)
                 && self.properties.iter().all(|ours| inner.find(ours.name).is_some());
-            if !is_shared && !inner.has_needed_passing(witness, self, algebra)? {
+            if !is_shared && !clause.is_sure(self, inner, algebra)? {
                 return Ok(false);
             }
         }
@@ -346,12 +282,30 @@ impl Shape for ObjectShape {
 
     fn is_written_like(&self, other: &Self) -> bool {
         fn layout(shape: &ObjectShape) -> impl Iterator<Item = (Name, bool)> {
-            let placed = shape.properties.iter().map(|p| (p, p.presence == Presence::Required));
-            placed
-                .filter(|(p, is_required)| p.is_declared || *is_required)
-                .map(|(p, r)| (p.name, r))
+            let placed = shape.properties.iter().filter(|property| property.is_placed());
+            placed.map(|property| (property.name, property.presence == Presence::Required))
         }
         layout(self).eq(layout(other))
+    }
+
+    fn declares_nothing(&self) -> bool {
+        !self.lists_properties
+            && self.rules.is_empty()
+            && !self.properties.iter().any(Property::is_placed)
+    }
+
+    fn merge_loosely(shapes: &[Rc<Self>], algebra: &mut Algebra<'_>) -> Result<Option<Self>> {
+        Self::either(shapes, algebra)
+    }
+
+    fn merge(shapes: Union<Self>, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
+        let is_bare = |shape: &Rc<Self>| shape.declares_nothing() && shape.is_clausal();
+        let (bare, mut others): (Union<_>, Union<_>) = shapes.into_iter().partition(is_bare);
+        match if bare.len() > 1 { Self::either(&bare, algebra)? } else { None } {
+            Some(merged) => others.push(Rc::new(merged)),
+            None => others.extend(bare),
+        }
+        Ok(others)
     }
 
     fn with_keys_in(
@@ -362,25 +316,26 @@ impl Shape for ObjectShape {
         let scalars = algebra.normal::<Scalars>(keys.signed(holds))?;
         let strings = scalars.first().map(|set| set.strings.clone()).unwrap_or_default();
         algebra.builder.fuel.charge(4 * (1 + strings.listed.len() + strings.except.len()))?;
-        let mut ways = Vec::new();
+        let unlisted =
+            strings.except.iter().filter(|name| strings.listed.binary_search(name).is_err());
+        let mut shape = Self::exempting(strings.listed.iter().copied());
+        let bar = |&name| Property::mentioned(name, Term::NOTHING, Presence::Optional);
+        shape.properties.extend(unlisted.map(bar));
         if holds {
-            let mut shape = Self::exempting(strings.listed.iter().copied());
-            let barred =
-                strings.except.iter().filter(|name| strings.listed.binary_search(name).is_err());
-            let bar = |&name| Property::mentioned(name, Term::NOTHING, Presence::Optional);
-            shape.properties.extend(barred.map(bar));
             let keys = strings.pattern.map_or_else(Pattern::any_text, Pattern::complement);
-            if !keys.is_nothing() {
-                shape.rules.push(KeyRule { keys, value: Term::NOTHING });
-            }
-            ways.push(shape);
-        } else {
-            ways.extend(strings.listed.iter().map(|&name| Self::needing(name, Term::ANYTHING)));
-            ways.extend(strings.pattern.map(|keys| Self {
-                witnesses: vec![KeyRule { keys, value: Term::ANYTHING }],
-                ..Self::exempting(strings.except)
-            }));
+            shape
+                .rules
+                .extend((!keys.is_nothing()).then_some(KeyRule { keys, value: Term::NOTHING }));
+            return Ok(union_of(Some(Rc::new(shape))));
         }
-        Ok(ways.into_iter().map(Rc::new).collect())
+        let present = |&name| KeyTest { name, value: Term::ANYTHING, passes_if_absent: false };
+        let clause = Clause {
+            named: strings.listed.iter().map(present).collect(),
+            others: Vec::from_iter(
+                strings.pattern.map(|keys| KeyRule { keys, value: Term::ANYTHING }),
+            ),
+        };
+        let names = shape.properties.iter().map(|property| property.name);
+        Ok(union_of(Self::passing(clause, names).map(Rc::new)))
     }
 }

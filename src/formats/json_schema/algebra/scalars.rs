@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bitflags::bitflags;
 
-use super::{Algebra, Memo, Name, Parts, Shape, Union};
+use super::{Algebra, Memo, Name, Parts, Shape, Union, union_of};
 use crate::error::Result;
 use crate::formats::json_schema::number::NumberSet;
 use crate::limits::Fuel;
@@ -167,8 +167,10 @@ impl Strings {
 
 /// The intersection, with no new pattern where one is the other or its complement.
 pub(crate) fn and(a: &Pattern, b: &Pattern) -> Pattern {
-    if a == b {
+    if a == b || b.is_any_text() {
         a.clone()
+    } else if a.is_nothing() || b.is_nothing() {
+        Pattern::nothing()
     } else if a.is_nullable() != b.is_nullable() && *a == b.clone().complement() {
         Pattern::nothing()
     } else {
@@ -196,17 +198,17 @@ impl Scalars {
         }
     }
 
-    pub(crate) fn into_union(self) -> Union<Self> {
+    pub(crate) fn unless_empty(self) -> Option<Self> {
         let is_empty =
             self.literals.is_empty() && self.numbers.is_none() && self.strings.is_empty();
-        (!is_empty).then(|| Rc::new(self)).into_iter().collect()
+        (!is_empty).then_some(self)
     }
 }
 
 impl Shape for Scalars {
     const MERGES: bool = true;
 
-    fn part(parts: &Parts) -> &Union<Self> {
+    fn part(parts: &Parts) -> &Option<Rc<Self>> {
         &parts.scalars
     }
 
@@ -214,14 +216,14 @@ impl Shape for Scalars {
         &mut algebra.scalars
     }
 
-    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
+    fn intersect(&self, other: &Self, algebra: &mut Algebra<'_>) -> Result<Option<Self>> {
         let fuel = &mut algebra.builder.fuel;
         let numbers = match (&self.numbers, &other.numbers) {
             (Some(a), Some(b)) => unless_empty(a.and(b, fuel)?, fuel)?,
             _ => None,
         };
         let strings = self.strings.intersect(&other.strings, algebra)?;
-        Ok(Self { literals: self.literals & other.literals, numbers, strings }.into_union())
+        Ok(Self { literals: self.literals & other.literals, numbers, strings }.unless_empty())
     }
 
     fn negate(&self, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
@@ -231,7 +233,8 @@ impl Shape for Scalars {
             Some(numbers) => unless_empty(numbers.complement(fuel)?, fuel)?,
             None => Some(NumberSet::all()),
         };
-        Ok(Self { literals: !self.literals, numbers, strings: self.strings.negate() }.into_union())
+        let outside = Self { literals: !self.literals, numbers, strings: self.strings.negate() };
+        Ok(union_of(outside.unless_empty().map(Rc::new)))
     }
 
     fn covers(&self, inner: &Self, algebra: &mut Algebra<'_>) -> Result<bool> {
@@ -245,9 +248,6 @@ impl Shape for Scalars {
     }
 
     fn merge(shapes: Union<Self>, algebra: &mut Algebra<'_>) -> Result<Union<Self>> {
-        if shapes.len() <= 1 {
-            return Ok(shapes);
-        }
         let numbers: Vec<_> = shapes.iter().filter_map(|shape| shape.numbers.clone()).collect();
         let strings: Vec<_> = shapes.iter().map(|shape| &shape.strings).collect();
         let merged = Self {
@@ -255,6 +255,6 @@ impl Shape for Scalars {
             numbers: unite_numbers(&numbers, &mut algebra.builder.fuel)?,
             strings: Strings::unite(&strings, algebra)?,
         };
-        Ok(merged.into_union())
+        Ok(union_of(Some(Rc::new(merged))))
     }
 }

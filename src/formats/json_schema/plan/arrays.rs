@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Banned, Finish, Plan, Size, ValueId};
+use super::{Banned, Bits, Finish, Plan, Size, ValueId};
 use crate::error::Result;
 use crate::grammar::Seen;
 use crate::limits::Fuel;
@@ -15,7 +15,7 @@ use crate::regex::UNBOUNDED;
 pub(crate) struct Class {
     pub(crate) value: ValueId,
     /// The tallies that count such an item, a bit each.
-    pub(super) counted_by: u32,
+    pub(super) counted_by: Bits,
 }
 
 /// How many items a tally may count.
@@ -59,9 +59,9 @@ impl Array {
     }
 
     /// The tallies that have not reached their least count, a bit each.
-    pub(super) fn short_tallies(&self, counts: &[u32]) -> u32 {
+    pub(super) fn short_tallies(&self, counts: &[u32]) -> Bits {
         let tallies = self.tallies.iter().zip(counts).enumerate();
-        tallies.map(|(bit, (tally, &count))| u32::from(count < tally.min) << bit).sum()
+        tallies.map(|(bit, (tally, &count))| Bits::from(count < tally.min) << bit).sum()
     }
 
     fn counts_after(&self, counts: &[u32], class: Class) -> Option<Counts> {

@@ -127,16 +127,22 @@ impl<'a> Census<'a> {
                 }
                 continue;
             };
-            if !cursor.extra_keys.contains(&slot.text) {
+            let (is_new, is_needed) = match slot.key {
+                Key::Member(index) => {
+                    let presence = object.members[index as usize].presence;
+                    (!cursor.has_used(index), presence != Presence::Optional)
+                }
+                Key::Extra(_) => (!cursor.extra_keys.contains(&slot.text), false),
+            };
+            if is_new {
                 let (_, next) = plan.after_key(&cursor, slot.key, Some(&slot.text));
                 for value in &slot.values {
                     let entry = Entry { key: &slot.text, value: value.bytes() };
                     pending.push((next.clone(), self.extended(&entries, entry)?, later));
                 }
             }
-            let is_needed = matches!(slot.key, Key::Member(index)
-                if object.members[index as usize].presence != Presence::Optional);
-            if !is_needed {
+            let is_last_chance = later.first().is_none_or(|next| next.text != slot.text);
+            if !(is_new && is_needed && is_last_chance) {
                 pending.push((cursor, entries, later));
             }
         }
@@ -159,8 +165,7 @@ impl<'a> Census<'a> {
                 }
                 Key::Extra(index) => {
                     // An ending may have many of these keys, and then it takes that many more.
-                    let plenty =
-                        most + object.min as usize + object.witnesses.count_ones() as usize;
+                    let plenty = most + object.min as usize + object.clauses.count_ones() as usize;
                     let texts = object.keys_of(index).spare(
                         &cursor.extra_keys,
                         plenty + 1,

@@ -7,6 +7,7 @@ mod arrays;
 mod build;
 mod canonical;
 mod census;
+mod completion;
 mod distinct;
 mod language;
 mod narrowing;
@@ -30,6 +31,9 @@ use crate::regex::Inspector;
 /// About how many bytes the shortest text of something takes. A container is always larger than
 /// the values in its shortest text, so taking the smallest choice over and over comes to an end.
 pub(crate) type Size = u64;
+
+/// Some of the tallies of an array or of the clauses of an object, a bit each.
+type Bits = u128;
 
 /// A value's place in its plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

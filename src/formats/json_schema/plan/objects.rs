@@ -1,11 +1,13 @@
 //! The automaton over the keys of an object.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::completion::Completion;
 use super::language::spelled;
-use super::{Finish, Language, Plan, Size, ValueId};
+use super::{Bits, Finish, Language, Plan, Size, ValueId};
 use crate::error::Result;
 use crate::formats::KeyOrder;
 use crate::formats::json_schema::algebra::{Name, Presence};
@@ -16,29 +18,37 @@ use crate::regex::UNBOUNDED;
 /// The bytes around a member's key and value: two quotes, a colon and a comma.
 const MEMBER_SIZE: Size = 4;
 
-/// A key that the schema names.
+/// A key that the schema names. Where its value decides which clauses are passed, there are
+/// several in a row with one name, of which one at most is written.
 pub(crate) struct Member {
     pub(crate) name: Name,
     pub(crate) value: ValueId,
     pub(crate) presence: Presence,
 }
 
+/// The clauses that an object passes with a member, and without its key.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Effect {
+    pub(super) passes: Bits,
+    pub(super) passes_if_absent: Bits,
+}
+
 /// One kind of member whose key the schema does not name.
 pub(crate) struct Extra {
     pub(super) region: usize,
     pub(crate) value: ValueId,
-    /// The witnesses that such a member passes, a bit each.
-    pub(super) passes: u32,
+    pub(super) passes: Bits,
 }
 
 pub(crate) struct Object {
     /// In declared order.
     pub(crate) members: Vec<Member>,
+    /// By member, if there are clauses.
+    pub(super) effects: Vec<Effect>,
     /// Sets of other keys, which do not overlap.
     pub(super) regions: Vec<Language>,
-    pub(crate) extras: SmallVec<[Extra; 1]>,
-    /// A bit for each test that some extra member must pass.
-    pub(super) witnesses: u32,
+    pub(crate) extras: Vec<Extra>,
+    pub(super) clauses: Bits,
     pub(super) min: u32,
     pub(super) max: u32,
     pub(super) size: Option<Size>,
@@ -50,9 +60,39 @@ impl Object {
         &self.regions[self.extras[extra as usize].region]
     }
 
+    /// The members, a range for each name.
+    pub(super) fn variants(&self) -> impl Iterator<Item = Range<u32>> {
+        self.members.chunk_by(|a, b| a.name == b.name).scan(0, |end, variants| {
+            let start = std::mem::replace(end, *end + variants.len() as u32);
+            Some(start..*end)
+        })
+    }
+
+    /// The members that have the name of this one.
+    fn variants_of(&self, member: u32) -> Range<usize> {
+        let (before, rest) = self.members.split_at(member as usize);
+        let is_same = |other: &&Member| other.name == rest[0].name;
+        before.len() - before.iter().rev().take_while(is_same).count()
+            ..before.len() + rest.iter().take_while(is_same).count()
+    }
+
+    pub(super) fn passes(&self, key: Key) -> Bits {
+        match key {
+            Key::Member(index) => {
+                self.effects.get(index as usize).map_or(0, |effect| effect.passes)
+            }
+            Key::Extra(index) => self.extras[index as usize].passes,
+        }
+    }
+
+    pub(super) fn passes_if_absent(&self, member: u32) -> Bits {
+        self.effects.get(member as usize).map_or(0, |effect| effect.passes_if_absent)
+    }
+
     pub(super) fn memory_usage(&self) -> usize {
         let regions = self.regions.len() * (size_of::<Language>() + self.members.len() * 4);
-        size_of::<Self>() + size_of_val(&*self.members) + size_of_val(&*self.extras) + regions
+        let members = size_of_val(&*self.members) + size_of_val(&*self.effects);
+        size_of::<Self>() + members + size_of_val(&*self.extras) + regions
     }
 }
 
@@ -81,80 +121,27 @@ impl Keys {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct ObjectCursor {
     pub(crate) object: u32,
-    /// The members that were written, a bit each.
+    /// The members whose keys were written, a bit each.
     used: SmallVec<[u64; 2]>,
     /// How many keys were written. It stops growing where that makes no difference.
     pub(super) count: u32,
-    /// The witnesses that are still to be passed.
-    wanted: u32,
+    /// The clauses that no member has passed.
+    wanted: Bits,
     pub(super) extra_keys: Seen,
-    /// What would be left to write of each object that this one must differ from, and still might not.
+    /// What is left of each object that this one must differ from and does not yet.
     pub(super) rivals: Seen,
     /// While there are rivals, the key whose value comes next.
     pub(super) key: Option<Arc<[u8]>>,
 }
 
 impl ObjectCursor {
-    fn has_used(&self, member: usize) -> bool {
-        self.used[member / 64] >> (member % 64) & 1 != 0
+    pub(super) fn has_used(&self, member: u32) -> bool {
+        self.used[member as usize / 64] >> (member % 64) & 1 != 0
     }
 }
 
 /// How many more keys each region has, counted as far as it matters.
-type Rooms = SmallVec<[usize; 2]>;
-
-/// A search for the smallest members that an object needs beyond those that it names.
-struct Completion<'a> {
-    plan: &'a Plan,
-    object: &'a Object,
-    /// The optional members and the extras that can be written, smallest first.
-    fillers: Vec<(Size, Key)>,
-    rooms: Rooms,
-}
-
-impl Completion<'_> {
-    fn search(&mut self, count: u32, wanted: u32, fuel: &mut Fuel) -> Result<Option<Finish<Key>>> {
-        fuel.charge(1 + (self.object.extras.len() + self.fillers.len()) / 4)?;
-        if count > self.object.max {
-            return Ok(None);
-        } else if wanted == 0 {
-            return Ok(self.fill(self.object.min.saturating_sub(count) as usize));
-        }
-        let mut best: Option<Finish<Key>> = None;
-        for (index, extra) in (0..).zip(&self.object.extras) {
-            let Some(size) = self.plan.key_size(self.object, Key::Extra(index)) else { continue };
-            if extra.passes >> wanted.trailing_zeros() & 1 == 0 || self.rooms[extra.region] == 0 {
-                continue;
-            }
-            self.rooms[extra.region] -= 1;
-            let rest = self.search(count.saturating_add(1), wanted & !extra.passes, fuel)?;
-            self.rooms[extra.region] += 1;
-            if let Some(size) = rest.map(|rest| rest.size.saturating_add(size))
-                && best.is_none_or(|best| size < best.size)
-            {
-                best = Some(Finish { size, first: Some(Key::Extra(index)) });
-            }
-        }
-        Ok(best)
-    }
-
-    fn fill(&self, mut missing: usize) -> Option<Finish<Key>> {
-        let mut rooms = self.rooms.clone();
-        let mut finish = Finish { size: 0, first: None };
-        for &(size, key) in &self.fillers {
-            let room = match key {
-                Key::Member(_) => &mut 1,
-                Key::Extra(extra) => &mut rooms[self.object.extras[extra as usize].region],
-            };
-            let taken = missing.min(*room);
-            *room -= taken;
-            missing -= taken;
-            finish.size = size.saturating_mul(taken as Size).saturating_add(finish.size);
-            finish.first = finish.first.or((taken > 0).then_some(key));
-        }
-        (missing == 0).then_some(finish)
-    }
-}
+pub(super) type Rooms = SmallVec<[usize; 2]>;
 
 impl Plan {
     pub(crate) fn object(&self, cursor: &ObjectCursor) -> &Object {
@@ -167,7 +154,7 @@ impl Plan {
             object: index,
             used: smallvec![0; object.members.len().div_ceil(64)],
             count: 0,
-            wanted: object.witnesses,
+            wanted: object.clauses,
             extra_keys: Seen::default(),
             rivals,
             key: None,
@@ -175,9 +162,13 @@ impl Plan {
     }
 
     pub(super) fn is_object_complete(&self, cursor: &ObjectCursor) -> bool {
-        cursor.wanted == 0
-            && cursor.count >= self.object(cursor).min
+        let object = self.object(cursor);
+        let passed = || {
+            self.unused(cursor).fold(0, |bits, (index, _)| bits | object.passes_if_absent(index))
+        };
+        cursor.count >= object.min
             && self.unused(cursor).all(|(_, member)| member.presence == Presence::Optional)
+            && (cursor.wanted == 0 || cursor.wanted & !passed() == 0)
     }
 
     /// The value that follows a key, and the position after that. `text` is an extra key as
@@ -191,25 +182,35 @@ impl Plan {
         let object = self.object(cursor);
         let mut next = cursor.clone();
         next.count += u32::from(object.max != UNBOUNDED || cursor.count < object.min);
+        next.wanted &= !object.passes(key);
         let has_rivals = cursor.rivals.len() > 0;
         match key {
             Key::Member(index) => {
                 let member = &object.members[index as usize];
-                next.used[index as usize / 64] |= 1 << (index % 64);
+                for variant in object.variants_of(index) {
+                    next.used[variant / 64] |= 1 << (variant % 64);
+                }
                 next.key = has_rivals.then(|| spelled(self.names.text(member.name)).into());
                 (member.value, next)
             }
             Key::Extra(index) => {
-                let extra = &object.extras[index as usize];
-                next.wanted &= !extra.passes;
                 match text {
                     Some(text) => next.extra_keys = cursor.extra_keys.with(text),
                     None => next.rivals = Seen::default(),
                 }
                 next.key = text.filter(|_| has_rivals).map(Arc::from);
-                (extra.value, next)
+                (object.extras[index as usize].value, next)
             }
         }
+    }
+
+    /// The members that may come next while a required key is missing: each key comes after all
+    /// that were written, and skips none that is required.
+    fn in_declared_order(&self, cursor: &ObjectCursor) -> Option<Range<u32>> {
+        let (required, _) =
+            self.unused(cursor).find(|(_, member)| member.presence == Presence::Required)?;
+        let first = (0..required).rfind(|&index| cursor.has_used(index)).map_or(0, |last| last + 1);
+        Some(first..self.object(cursor).variants_of(required).end as u32)
     }
 
     /// The keys that leave a way to finish, rivals apart.
@@ -221,48 +222,48 @@ impl Plan {
     ) -> Result<Keys> {
         let object = self.object(cursor);
         fuel.charge(1 + object.members.len() / 8 + object.extras.len())?;
-        let is_required = |(_, member): &(u32, &Member)| member.presence == Presence::Required;
-        let barrier = match order {
-            KeyOrder::Schema => self.unused(cursor).find(is_required).map(|(index, _)| index),
-            KeyOrder::Any => None,
-        };
-        // Before the required keys are out, each key comes after all those that were written.
-        let first = barrier.map_or(0, |barrier| {
-            (0..barrier).rfind(|&index| cursor.has_used(index as usize)).map_or(0, |last| last + 1)
-        });
-        let places = first..=barrier.unwrap_or(u32::MAX);
+        let ordered = if order == KeyOrder::Schema { self.in_declared_order(cursor) } else { None };
         let is_tight = object.max != UNBOUNDED || cursor.wanted != 0;
         let rooms =
-            if is_tight || barrier.is_none() { self.rooms(cursor, fuel)? } else { smallvec![] };
-        let fits = |key: Key, fuel: &mut Fuel| -> Result<bool> {
-            if !is_tight {
-                return Ok(true);
+            if is_tight || ordered.is_none() { self.rooms(cursor, fuel)? } else { Rooms::new() };
+        // Keys that are alike to the count and to the clauses fit alike.
+        let mut verdicts: SmallVec<[_; 2]> = SmallVec::new();
+        let mut fits = |key: Key, likeness: Option<bool>| -> Result<bool> {
+            let known = verdicts.iter().find(|(other, _)| Some(*other) == likeness);
+            if let Some(&(_, verdict)) = known {
+                return Ok(verdict);
             }
             let mut rooms = rooms.clone();
             if let Key::Extra(extra) = key {
                 rooms[object.extras[extra as usize].region] -= 1;
             }
             let next = self.after_key(cursor, key, None).1;
-            Ok(self.finish_in_rooms(&next, Some(rooms), fuel)?.is_some())
+            let verdict =
+                Completion::new(self, &next, rooms, None).search(next.wanted, fuel)?.is_some();
+            verdicts.extend(likeness.map(|likeness| (likeness, verdict)));
+            Ok(verdict)
         };
         let mut keys = Keys::default();
-        // If one optional member fits, all do.
-        let mut optional_fits = None;
-        for (index, member) in self.unused(cursor).filter(|(index, _)| places.contains(index)) {
-            if self.size(member.value).is_none() {
-                continue;
-            }
-            if member.presence == Presence::Optional && optional_fits.is_none() {
-                optional_fits = Some(fits(Key::Member(index), fuel)?);
-            }
-            if member.presence != Presence::Optional || optional_fits == Some(true) {
+        for index in ordered.clone().unwrap_or(0..object.members.len() as u32) {
+            let member = &object.members[index as usize];
+            let likeness = || {
+                let effects = object.effects.get(object.variants_of(index)).unwrap_or_default();
+                let is_idle = |effect: &Effect| {
+                    (effect.passes | effect.passes_if_absent) & cursor.wanted == 0
+                };
+                effects.iter().all(is_idle).then_some(member.presence == Presence::Optional)
+            };
+            if !cursor.has_used(index)
+                && self.size(member.value).is_some()
+                && (!is_tight || fits(Key::Member(index), likeness())?)
+            {
                 keys.members.push(index);
             }
         }
-        for (index, extra) in (0..).zip(&object.extras).filter(|_| barrier.is_none()) {
+        for (index, extra) in (0..).zip(&object.extras).filter(|_| ordered.is_none()) {
             if self.size(extra.value).is_some()
                 && rooms[extra.region] > 0
-                && fits(Key::Extra(index), fuel)?
+                && (!is_tight || fits(Key::Extra(index), None)?)
             {
                 keys.extras.push((index, cursor.extra_keys.clone()));
             }
@@ -270,13 +271,34 @@ impl Plan {
         Ok(keys)
     }
 
-    /// The smallest way to finish, rivals apart.
+    /// A small way to finish, rivals apart. It keeps to members that are smaller than the object,
+    /// if it can.
     pub(super) fn finish_object(
         &self,
         cursor: &ObjectCursor,
         fuel: &mut Fuel,
     ) -> Result<Option<Finish<Key>>> {
-        self.finish_in_rooms(cursor, None, fuel)
+        let object = self.object(cursor);
+        fuel.charge(1 + object.members.len() / 8)?;
+        if object.clauses == 0 && (object.min, object.max) == (0, UNBOUNDED) {
+            let needed =
+                || self.unused(cursor).filter(|(_, member)| member.presence != Presence::Optional);
+            let size = needed().try_fold(0, |size: Size, (index, _)| {
+                Some(size.saturating_add(self.key_size(object, Key::Member(index))?))
+            });
+            let first = needed().min_by_key(|(_, member)| member.presence != Presence::Required);
+            return Ok(
+                size.map(|size| Finish { size, first: first.map(|(index, _)| Key::Member(index)) })
+            );
+        }
+        let rooms = self.rooms(cursor, fuel)?;
+        let mut search = |ceiling| {
+            Completion::new(self, cursor, rooms.clone(), ceiling).search(cursor.wanted, fuel)
+        };
+        match search(object.size)? {
+            None if object.size.is_some() => search(None),
+            finish => Ok(finish),
+        }
     }
 
     /// The one of `keys` that starts the smallest finish known.
@@ -286,49 +308,12 @@ impl Plan {
         keys: &Keys,
         fuel: &mut Fuel,
     ) -> Result<Option<Key>> {
-        let planned = self.finish_object(cursor, fuel)?.and_then(|finish| finish.first);
-        let size = |key| self.key_size(self.object(cursor), key);
-        Ok(keys.iter().min_by_key(|&key| (Some(key) != planned, size(key))))
-    }
-
-    fn finish_in_rooms(
-        &self,
-        cursor: &ObjectCursor,
-        rooms: Option<Rooms>,
-        fuel: &mut Fuel,
-    ) -> Result<Option<Finish<Key>>> {
         let object = self.object(cursor);
-        fuel.charge(1 + object.members.len() / 8)?;
-        let (mut size, mut count): (Size, _) = (0, cursor.count);
-        let mut first: Option<(Presence, Key)> = None;
-        for (index, member) in self.unused(cursor) {
-            if member.presence != Presence::Optional {
-                let Some(more) = self.key_size(object, Key::Member(index)) else { return Ok(None) };
-                (size, count) = (size.saturating_add(more), count.saturating_add(1));
-                if first.is_none_or(|(presence, _)| presence < member.presence) {
-                    first = Some((member.presence, Key::Member(index)));
-                }
-            }
-        }
-        let first = first.map(|(_, key)| key);
-        if cursor.wanted == 0 && count >= object.min {
-            return Ok((count <= object.max).then_some(Finish { size, first }));
-        }
-        let optional =
-            self.unused(cursor).filter(|(_, member)| member.presence == Presence::Optional);
-        let extras = (0..object.extras.len() as u32).map(Key::Extra);
-        let keys = optional.map(|(index, _)| Key::Member(index)).chain(extras);
-        let mut fillers: Vec<_> =
-            keys.filter_map(|key| Some((self.key_size(object, key)?, key))).collect();
-        fillers.sort_by_key(|filler| filler.0);
-        let rooms = rooms.map_or_else(|| self.rooms(cursor, fuel), Ok)?;
-        let rest =
-            Completion { plan: self, object, fillers, rooms }.search(count, cursor.wanted, fuel)?;
-        let rest = rest.filter(|_| object.min <= object.max);
-        Ok(rest.map(|rest| Finish {
-            size: size.saturating_add(rest.size),
-            first: first.or(rest.first),
-        }))
+        let planned = self.finish_object(cursor, fuel)?.and_then(|finish| finish.first);
+        let is_idle = |key| matches!(key, Key::Extra(_)) && object.passes(key) & cursor.wanted == 0;
+        Ok(keys
+            .iter()
+            .min_by_key(|&key| (Some(key) != planned, is_idle(key), self.key_size(object, key))))
     }
 
     fn rooms(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Rooms> {
@@ -339,12 +324,11 @@ impl Plan {
     }
 
     fn unused<'a>(&'a self, cursor: &'a ObjectCursor) -> impl Iterator<Item = (u32, &'a Member)> {
-        let members = (0..).zip(&self.object(cursor).members);
-        members.filter(|(index, _)| !cursor.has_used(*index as usize))
+        (0..).zip(&self.object(cursor).members).filter(|(index, _)| !cursor.has_used(*index))
     }
 
     /// The size of a key and its value.
-    fn key_size(&self, object: &Object, key: Key) -> Option<Size> {
+    pub(super) fn key_size(&self, object: &Object, key: Key) -> Option<Size> {
         let (value, key_len) = match key {
             Key::Member(index) => {
                 let member = &object.members[index as usize];

@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use smallvec::smallvec;
-
 use super::keywords::{Entry, Keyword, Keywords};
 use super::references::Scope;
 use super::{Reader, Types};
 use crate::error::Result;
-use crate::formats::json_schema::algebra::{ArrayShape, Repeats, Tally, Union};
+use crate::formats::json_schema::algebra::{ArrayShape, Repeats, Tally};
 use crate::regex::UNBOUNDED;
 
 /// The keyword with the schemas of the first items, and the one with the schema of the others.
@@ -27,10 +25,10 @@ impl<'d> Reader<'d, '_> {
         keywords: &Keywords<'d>,
         types: Types,
         scope: Scope<'d>,
-    ) -> Result<Union<ArrayShape>> {
+    ) -> Result<Option<Rc<ArrayShape>>> {
         use Keyword::*;
         if !types.contains(Types::ARRAY) {
-            return Ok(Union::new());
+            return Ok(None);
         } else if !keywords.has_any(PrefixItems, MaxContains) {
             return Ok(self.algebra.everything().arrays.clone());
         }
@@ -53,6 +51,6 @@ impl<'d> Reader<'d, '_> {
                 shape.tallies.push(Tally { from: 0, value, min, max });
             }
         }
-        Ok(smallvec![Rc::new(shape)])
+        Ok(Some(Rc::new(shape)))
     }
 }

@@ -79,6 +79,8 @@ pub(super) struct Reader<'d, 'b> {
     shared: Vec<(Target<'d>, Term)>,
     defined: usize,
     shared_terms: HashMap<Target<'d>, Term>,
+    /// By the text of a `$ref`.
+    references: HashMap<(&'d str, Scope<'d>), Term>,
     /// Whether a dynamic reference was met, so that the path to a schema matters.
     tracks_anchors: bool,
     /// The schemas that have nothing but a `type`.
@@ -105,6 +107,7 @@ impl<'d, 'b> Reader<'d, 'b> {
             shared: Vec::new(),
             defined: 0,
             shared_terms: HashMap::new(),
+            references: HashMap::new(),
             tracks_anchors: false,
             plain: Vec::new(),
             patterns: HashMap::new(),
@@ -126,6 +129,7 @@ impl<'d, 'b> Reader<'d, 'b> {
         }
         if self.tracks_anchors != tracked_anchors {
             self.shared_terms.clear();
+            self.references.clear();
             return self.read(root);
         }
         self.algebra.builder.notes.extend(self.notes.drain(..).map(Note::text));
@@ -284,9 +288,17 @@ impl<'d, 'b> Reader<'d, 'b> {
     }
 
     fn reference(&mut self, entry: Entry<'d>, scope: Scope<'d>) -> Result<Term> {
-        self.tracks_anchors |= entry.keyword != Keyword::Ref;
+        let (key, is_static) = ((entry.text()?, scope), entry.keyword == Keyword::Ref);
+        if let Some(&known) = self.references.get(&key).filter(|_| is_static) {
+            return Ok(known);
+        }
+        self.tracks_anchors |= !is_static;
         match self.resolver.resolve(entry, scope, self.algebra.builder)? {
-            Resolved::Found(target) => Ok(self.shared_schema(target)),
+            Resolved::Found(target) => {
+                let term = self.shared_schema(target);
+                self.references.extend(is_static.then_some((key, term)));
+                Ok(term)
+            }
             Resolved::Elsewhere => {
                 let reason = format!("`{}` is not among the resources given", entry.text()?);
                 self.unsupported(entry, reason)?;

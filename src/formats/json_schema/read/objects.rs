@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use smallvec::smallvec;
-
 use super::keywords::{Entry, Keyword, Keywords};
 use super::references::Scope;
 use super::{Reader, Types};
 use crate::error::Result;
 use crate::formats::json_schema::algebra::{
-    Applicator, KeyRule, Name, ObjectShape, Presence, Property, Term, Union,
+    Applicator, KeyRule, Name, ObjectShape, Presence, Property, Term,
 };
 use crate::formats::regex::Approximation;
 use crate::regex::Pattern;
@@ -29,10 +27,10 @@ impl<'d> Reader<'d, '_> {
         types: Types,
         scope: Scope<'d>,
         applicators: &mut Vec<Applicator>,
-    ) -> Result<Union<ObjectShape>> {
+    ) -> Result<Option<Rc<ObjectShape>>> {
         use Keyword::*;
         if !types.contains(Types::OBJECT) {
-            return Ok(Union::new());
+            return Ok(None);
         } else if !keywords.has_any(Properties, MaxProperties) {
             return Ok(self.algebra.everything().objects.clone());
         }
@@ -75,7 +73,7 @@ impl<'d> Reader<'d, '_> {
         (shape.min, shape.max) = keywords.counts(MinProperties, MaxProperties)?;
         shape.lists_properties = keywords.get(Properties).is_some();
         shape.rules.extend(others.map(KeyRule::for_any_key));
-        Ok(smallvec![Rc::new(shape)])
+        Ok(Some(Rc::new(shape)))
     }
 
     /// The term that tests the value of each key in `keys`, but for those in `exempt`.

@@ -3,14 +3,13 @@
 use std::rc::Rc;
 
 use bitflags::bitflags;
-use smallvec::smallvec;
 
 use super::keywords::{Entry, Keyword, Keywords};
 use super::{Note, Reader};
 use crate::error::Result;
 use crate::formats::json_schema::algebra::{
     Applicator, ArrayShape, KeyRule, Literals, ObjectShape, Parts, Presence, Property, Scalars,
-    Strings, Term, Union, unite_numbers,
+    Strings, Term, unite_numbers,
 };
 use crate::formats::json_schema::document::{Json, View};
 use crate::formats::json_schema::number::NumberSet;
@@ -83,7 +82,8 @@ impl<'d> Reader<'d, '_> {
             return term;
         }
         let everything = self.algebra.everything();
-        let mut own = Parts { scalars: types.scalars().into_union(), ..Parts::default() };
+        let mut own =
+            Parts { scalars: types.scalars().unless_empty().map(Rc::new), ..Parts::default() };
         if types.contains(Types::ARRAY) {
             own.arrays = everything.arrays.clone();
         }
@@ -100,7 +100,7 @@ impl<'d> Reader<'d, '_> {
         keywords: &Keywords<'d>,
         types: Types,
         applicators: &mut Vec<Applicator>,
-    ) -> Result<Union<Scalars>> {
+    ) -> Result<Option<Rc<Scalars>>> {
         if types.is_all() && !keywords.has_any(Keyword::Minimum, Keyword::Format) {
             return Ok(self.algebra.everything().scalars.clone());
         }
@@ -111,7 +111,7 @@ impl<'d> Reader<'d, '_> {
         if keywords.has_any(Keyword::MinLength, Keyword::Format) && types.contains(Types::STRING) {
             scalars.strings = self.strings(keywords, applicators)?;
         }
-        Ok(scalars.into_union())
+        Ok(scalars.unless_empty().map(Rc::new))
     }
 
     fn numbers(
@@ -167,7 +167,10 @@ impl<'d> Reader<'d, '_> {
         let possible = Pattern::and(tests().map(|test| test.possible.clone())).sized(min, max);
         let [strict, lax] = [sure, possible].map(|pattern| {
             let scalars = Scalars { strings: Strings::matching(pattern), ..Scalars::all() };
-            let own = Parts { scalars: scalars.into_union(), ..self.algebra.everything().clone() };
+            let own = Parts {
+                scalars: scalars.unless_empty().map(Rc::new),
+                ..self.algebra.everything().clone()
+            };
             self.algebra.add(own, Vec::new())
         });
         applicators.push(Applicator::Inexact { strict, lax });
@@ -212,7 +215,10 @@ impl<'d> Reader<'d, '_> {
                 _ => self.values(entry, [entry.value].into_iter())?,
             };
             if containers.is_empty() {
-                let scalars = self.algebra.intersect(&own.scalars, &scalars)?;
+                let scalars = match own.scalars.take().zip(scalars) {
+                    Some((typed, listed)) => self.algebra.intersect(&typed, &listed)?,
+                    None => None,
+                };
                 *own = Parts { scalars, ..Parts::default() };
             } else {
                 containers.push(self.algebra.add(Parts { scalars, ..Parts::default() }, vec![]));
@@ -227,7 +233,7 @@ impl<'d> Reader<'d, '_> {
         &mut self,
         entry: Entry<'d>,
         values: impl ExactSizeIterator<Item = Json<'d>>,
-    ) -> Result<(Union<Scalars>, Vec<Term>)> {
+    ) -> Result<(Option<Rc<Scalars>>, Vec<Term>)> {
         self.algebra.builder.fuel.charge(4 + values.len())?;
         let (mut literals, mut numbers, mut containers) = (Literals::empty(), vec![], vec![]);
         let mut strings = Vec::with_capacity(values.len());
@@ -244,7 +250,7 @@ impl<'d> Reader<'d, '_> {
                     let prefix =
                         items.map(|item| self.value(entry, item)).collect::<Result<_>>()?;
                     let shape = ArrayShape { prefix, min: len, max: len, ..ArrayShape::default() };
-                    own.arrays = smallvec![Rc::new(shape)];
+                    own.arrays = Some(Rc::new(shape));
                     containers.push(self.algebra.add(own, Vec::new()));
                 }
                 View::Object(members) => {
@@ -258,14 +264,14 @@ impl<'d> Reader<'d, '_> {
                     self.drop_repeats(&mut properties);
                     let mut shape = ObjectShape::with(properties);
                     shape.rules.push(KeyRule::for_any_key(Term::NOTHING));
-                    own.objects = smallvec![Rc::new(shape)];
+                    own.objects = Some(Rc::new(shape));
                     containers.push(self.algebra.add(own, Vec::new()));
                 }
             }
         }
         let numbers = unite_numbers(&numbers, &mut self.algebra.builder.fuel)?;
         let scalars = Scalars { literals, numbers, strings: Strings::listing(strings) };
-        Ok((scalars.into_union(), containers))
+        Ok((scalars.unless_empty().map(Rc::new), containers))
     }
 
     /// The term for exactly `value`.

@@ -3,6 +3,8 @@
 //! Sizes start out infinite and only shrink, so a schema that can only be finished by nesting for
 //! ever stays empty.
 
+mod objects;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,14 +14,12 @@ use smallvec::{SmallVec, smallvec};
 use super::arrays::{Bounds, Class, Classes};
 use super::census::Census;
 use super::language::spelled;
-use super::objects::{Extra, Member};
-use super::{Array, Container, Language, Narrowing, Object, Plan, Size, Value, ValueId};
+use super::{Array, Bits, Container, Language, Narrowing, Plan, Size, Value, ValueId};
 use crate::error::Result;
 use crate::formats::json_schema::algebra::{
-    Algebra, ArrayShape, Fault, KeyRule, Name, Names, ObjectShape, Presence, Repeats, Scalars,
-    Term, and,
+    Algebra, ArrayShape, Fault, Name, Names, ObjectShape, Repeats, Scalars, Term,
 };
-use crate::formats::{ExtraKeys, JsonOptions, OnUnsupported};
+use crate::formats::{JsonOptions, OnUnsupported};
 use crate::grammar::Seen;
 use crate::limits::{Fuel, recurse};
 use crate::regex::Pattern;
@@ -35,17 +35,8 @@ enum Measured {
     Container(Container),
 }
 
-/// Keys that the rules of an object treat alike.
-#[derive(Clone)]
-struct Region {
-    keys: Pattern,
-    value: Term,
-    /// The witnesses that take such keys, a bit each.
-    witnesses: u32,
-}
-
 /// Values, each with a bit for every test that it is taken to pass.
-type Splits = SmallVec<[(Term, u32); 1]>;
+type Splits = SmallVec<[(Term, Bits); 1]>;
 
 struct Planner<'a, 'b> {
     algebra: &'a mut Algebra<'b>,
@@ -289,14 +280,14 @@ impl Planner<'_, '_> {
             .collect()
     }
 
-    /// The bit for one of a container's tests. Each test may double the kinds of entry.
-    fn bit(&self, index: usize) -> Result<u32> {
-        let bit = u32::try_from(index).ok().and_then(|index| 1_u32.checked_shl(index));
+    /// The bit for one of a container's tests. More than there are bits count as too much work.
+    fn bit(&self, index: usize) -> Result<Bits> {
+        let bit = u32::try_from(index).ok().and_then(|index| Bits::checked_shl(1, index));
         Ok(bit.ok_or_else(|| self.algebra.builder.fuel.exhausted())?)
     }
 
     /// Splits off the values that pass `test`. They stay among the others too, unless `is_exact`.
-    fn split(&mut self, splits: Splits, test: Term, bit: u32, is_exact: bool) -> Result<Splits> {
+    fn split(&mut self, splits: Splits, test: Term, bit: Bits, is_exact: bool) -> Result<Splits> {
         let mut finer = Splits::new();
         for (value, bits) in splits {
             self.algebra.builder.fuel.charge(8)?;
@@ -304,125 +295,17 @@ impl Planner<'_, '_> {
                 finer.push((value, bits | bit));
                 continue;
             }
-            finer.push((if is_exact { self.algebra.both(value, !test)? } else { value }, bits));
             let passing = self.algebra.both(value, test)?;
+            if self.algebra.implies(value, !test)? {
+                finer.push((value, bits));
+                continue;
+            }
+            finer.push((if is_exact { self.algebra.both(value, !test)? } else { value }, bits));
             if !self.algebra.is_void(passing)? {
                 finer.push((passing, bits | bit));
             }
         }
         Ok(finer)
-    }
-
-    fn object(&mut self, shape: &Rc<ObjectShape>, is_root: bool) -> Result<Container, Fault> {
-        if let Some(known) = self.objects.get(&Rc::as_ptr(shape)).filter(|_| !is_root) {
-            return Ok(known.0);
-        }
-        self.algebra.builder.fuel.charge(CONTAINER_WORK + shape.properties.len())?;
-        let described = (self.options.extra_keys == ExtraKeys::Forbid
-            && shape.lists_properties
-            && shape.min as usize <= shape.properties.len())
-        .then(|| Pattern::or(shape.rules.iter().map(|rule| rule.keys.clone())));
-        let max = match (self.can_write("\":"), self.can_write(",")) {
-            (true, true) => shape.max,
-            (has_members, _) => shape.max.min(has_members.into()),
-        };
-        let (min, max) = if self.can_write("{}") { (shape.min, max) } else { (1, 0) };
-        let mut object = Object {
-            members: self.members(shape, described.as_ref(), is_root)?,
-            regions: Vec::new(),
-            extras: SmallVec::new(),
-            witnesses: (0..shape.witnesses.len())
-                .map(|index| self.bit(index))
-                .sum::<Result<_>>()?,
-            min,
-            max,
-            size: None,
-        };
-        let keys = self.narrowing.other_keys(described.unwrap_or_else(Pattern::any_text), is_root);
-        for region in self.regions(shape, keys)? {
-            let mut splits: Splits = smallvec![(region.value, 0)];
-            for (index, witness) in shape.witnesses.iter().enumerate() {
-                if region.witnesses >> index & 1 != 0 {
-                    splits = self.split(splits, witness.value, 1 << index, false)?;
-                }
-            }
-            for (term, passes) in splits {
-                let value = self.value(term)?;
-                object.extras.push(Extra { region: object.regions.len(), value, passes });
-            }
-            self.algebra.builder.fuel.charge(shape.properties.len() / 8)?;
-            let names = shape.properties.iter().map(|property| property.name).collect();
-            object.regions.push(Language::new(region.keys, names));
-        }
-        let container = Container::Object(self.plan.objects.len() as u32);
-        self.plan.objects.push(object);
-        if !is_root {
-            self.objects.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
-        }
-        self.add(Measured::Container(container))?;
-        Ok(container)
-    }
-
-    /// With `described`, a key that is neither declared nor required must match that.
-    fn members(
-        &mut self,
-        shape: &ObjectShape,
-        described: Option<&Pattern>,
-        is_root: bool,
-    ) -> Result<Vec<Member>, Fault> {
-        let mut members = Vec::with_capacity(shape.properties.len());
-        for is_declared in [true, false] {
-            for property in shape.properties.iter().filter(|p| p.is_declared == is_declared) {
-                let is_invited = match described {
-                    Some(keys) if !is_declared && property.presence != Presence::Required => {
-                        self.algebra.matches(keys, property.name)?
-                    }
-                    _ => true,
-                };
-                let is_allowed = is_invited
-                    && self.can_spell(property.name)?
-                    && self.narrowing.allows_key(self.algebra.names.text(property.name), is_root);
-                let value = if is_allowed { self.value(property.value)? } else { ValueId::NONE };
-                members.push(Member { name: property.name, value, presence: property.presence });
-            }
-        }
-        Ok(members)
-    }
-
-    /// Cuts `keys` along the patterns of the rules and witnesses, and drops what can have no value.
-    fn regions(&mut self, shape: &ObjectShape, keys: Pattern) -> Result<SmallVec<[Region; 1]>> {
-        let mut regions: SmallVec<[Region; 1]> = SmallVec::new();
-        regions.extend((!keys.is_nothing()).then_some(Region {
-            keys,
-            value: Term::ANYTHING,
-            witnesses: 0,
-        }));
-        let bars = |rule: &&KeyRule| rule.value == Term::NOTHING;
-        let limits = |rule: &&KeyRule| rule.value.positive() != Term::ANYTHING;
-        let rules = shape.rules.iter().filter(bars).chain(shape.rules.iter().filter(limits));
-        let witnesses = (0..)
-            .zip(&shape.witnesses)
-            .map(|(index, test)| (&test.keys, Term::ANYTHING, 1 << index));
-        for (keys, value, bit) in rules.map(|rule| (&rule.keys, rule.value, 0)).chain(witnesses) {
-            for region in std::mem::take(&mut regions) {
-                self.algebra.builder.fuel.charge(4)?;
-                let value = self.algebra.both(region.value, value)?;
-                let inside = Region {
-                    keys: and(&region.keys, keys),
-                    value,
-                    witnesses: region.witnesses | bit,
-                };
-                if self.algebra.has_no_string(&inside.keys)? {
-                    regions.push(region);
-                    continue;
-                }
-                let outside =
-                    Region { keys: and(&region.keys, &keys.clone().complement()), ..region };
-                regions.extend((value != Term::NOTHING).then_some(inside));
-                regions.extend((!self.algebra.has_no_string(&outside.keys)?).then_some(outside));
-            }
-        }
-        Ok(regions)
     }
 
     fn add(&mut self, measured: Measured) -> Result<bool> {
