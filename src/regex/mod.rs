@@ -6,6 +6,7 @@ mod horizon;
 mod inspector;
 mod lane;
 mod lexer;
+mod listing;
 mod liveness;
 mod moves;
 mod pattern;

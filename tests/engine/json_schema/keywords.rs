@@ -105,6 +105,23 @@ fn no_key_comes_twice() {
 }
 
 #[test]
+fn a_pattern_with_few_keys_still_adds_to_the_others() {
+    let schema = r#"{
+        "properties": {"k0": {"maximum": 5}}, "additionalProperties": false,
+        "patternProperties": {"^k[01]{1,2}$": {"minimum": 1}, "^(k1|z)$": {"type": "integer"}, "0$": {"multipleOf": 2}}
+    }"#;
+    let invalid = [
+        r#"{"k0": 0}"#,
+        r#"{"k0": 3}"#,
+        r#"{"k0": 6}"#,
+        r#"{"k1": 1.5}"#,
+        r#"{"k": 1}"#,
+        r#"{"k111": 1}"#,
+    ];
+    check_schema(schema, &[r#"{"k0": 2, "k1": 1, "k01": 1.5, "z": 0, "x0": 0}"#], &invalid);
+}
+
+#[test]
 fn unique_items_go_by_value() {
     let invalid = [
         "[1, 1.0]",

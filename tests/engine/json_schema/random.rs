@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 use crate::support::{vocabulary_of, vocabulary_with, walk};
 
 const KEYS: [&str; 4] = ["a", "b", "c", "ab"];
-const PATTERNS: [&str; 7] = ["^a", "b$", "^[ab]$", "^a?b?$", "c", "^[abc]{2}$", "^(ab)*$"];
+const PATTERNS: [&str; 8] =
+    ["^(?!c)[abc]$", "^a", "b$", "^[ab]$", "^a?b?$", "c", "^[abc]{2}$", "^(ab)*$"];
 const TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
 
 /// Few tokens, so that checking a whole mask is quick and a walk soon repeats itself.

@@ -36,6 +36,10 @@ pub(crate) struct Property {
 }
 
 impl Property {
+    pub(crate) fn declared(name: Name, value: Term, presence: Presence) -> Self {
+        Self { name, value, presence, is_declared: true }
+    }
+
     pub(crate) fn mentioned(name: Name, value: Term, presence: Presence) -> Self {
         Self { name, value, presence, is_declared: false }
     }

@@ -21,6 +21,9 @@ impl Canonical {
     /// The value of a JSON text that was matched.
     pub(crate) fn parse(text: &[u8], limits: &Limits, fuel: &mut Fuel) -> Result<Self> {
         fuel.charge(text.len() / 32)?;
+        if text.starts_with(b"\"") && !text.contains(&b'\\') {
+            return Ok(Self(text.into()));
+        }
         let document = Document::parse(&String::from_utf8_lossy(text), limits, fuel)?;
         Self::of(document.root(), fuel)
     }

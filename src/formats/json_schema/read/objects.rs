@@ -12,6 +12,9 @@ use crate::formats::json_schema::algebra::{
 use crate::formats::regex::Approximation;
 use crate::regex::Pattern;
 
+/// A pattern with no more keys than this declares them, which makes their masks far cheaper.
+const MOST_LISTED_KEYS: usize = 32;
+
 /// The keys that match none of `patterns`.
 pub(super) fn unmatched(patterns: &[Approximation]) -> Approximation {
     let outside = |side: fn(&Approximation) -> &Pattern| {
@@ -38,42 +41,63 @@ impl<'d> Reader<'d, '_> {
         let mut properties = Vec::with_capacity(members.as_ref().map_or(0, |all| all.len()));
         for (key, schema) in members.into_iter().flatten() {
             let (name, value) = (self.algebra.names.intern(key), self.schema(schema, scope)?);
-            let presence = Presence::Optional;
-            properties.push(Property { name, value, presence, is_declared: true });
+            properties.push(Property::declared(name, value, Presence::Optional));
         }
         let additional = keywords.get(AdditionalProperties);
         let mut others = additional.map(|entry| self.schema(entry.value, scope)).transpose()?;
-        if let Some(entry) = keywords.get(PatternProperties) {
-            let mut patterns = Vec::new();
-            for (text, schema) in entry.members()? {
-                let (keys, value) =
-                    (self.pattern(entry.at(schema), text)?, self.schema(schema, scope)?);
-                applicators.push(Applicator::Holds(self.key_rule(&[], &keys, value)?));
-                patterns.push(keys);
-            }
-            if let Some(value) = others.take() {
-                let names: Vec<_> = properties.iter().map(|property| property.name).collect();
-                applicators.push(Applicator::Holds(self.key_rule(
-                    &names,
-                    &unmatched(&patterns),
-                    value,
-                )?));
-            }
+        let patterns = match keywords.get(PatternProperties) {
+            Some(entry) => self.pattern_properties(entry, scope, &mut properties, applicators)?,
+            None => Vec::new(),
+        };
+        if let Some(value) = others.take_if(|_| !patterns.is_empty()) {
+            let names: Vec<_> = properties.iter().map(|property| property.name).collect();
+            let rule = self.key_rule(&names, &unmatched(&patterns), value)?;
+            applicators.push(Applicator::Holds(rule));
         }
         self.drop_repeats(&mut properties);
         if let Some(entry) = keywords.get(Required) {
-            self.require(
-                entry,
-                Presence::Required,
-                others.unwrap_or(Term::ANYTHING),
-                &mut properties,
-            )?;
+            let value = others.unwrap_or(Term::ANYTHING);
+            self.require(entry, Presence::Required, value, &mut properties)?;
         }
         let mut shape = ObjectShape::with(properties);
         (shape.min, shape.max) = keywords.counts(MinProperties, MaxProperties)?;
         shape.lists_properties = keywords.get(Properties).is_some();
         shape.rules.extend(others.map(KeyRule::for_any_key));
         Ok(Some(Rc::new(shape)))
+    }
+
+    /// Adds the keys of each pattern that has few to `properties`, and returns the other patterns.
+    fn pattern_properties(
+        &mut self,
+        entry: Entry<'d>,
+        scope: Scope<'d>,
+        properties: &mut Vec<Property>,
+        applicators: &mut Vec<Applicator>,
+    ) -> Result<Vec<Approximation>> {
+        let (mut patterns, mut listed) = (Vec::new(), Vec::new());
+        for (text, schema) in entry.members()? {
+            let (keys, value) =
+                (self.pattern(entry.at(schema), text)?, self.schema(schema, scope)?);
+            self.algebra.builder.fuel.charge(4 * MOST_LISTED_KEYS)?;
+            match keys.sure.few_strings(MOST_LISTED_KEYS).filter(|_| keys.sure == keys.possible) {
+                Some(keys) => {
+                    listed.extend(keys.iter().map(|key| (self.algebra.names.intern(key), value)))
+                }
+                None => {
+                    applicators.push(Applicator::Holds(self.key_rule(&[], &keys, value)?));
+                    patterns.push(keys);
+                }
+            }
+        }
+        self.drop_repeats(properties);
+        for (name, value) in listed {
+            let place = self.place(name, properties);
+            match properties.get_mut(place) {
+                Some(property) => property.value = self.algebra.both(property.value, value)?,
+                None => properties.push(Property::declared(name, value, Presence::Optional)),
+            }
+        }
+        Ok(patterns)
     }
 
     /// The term that tests the value of each key in `keys`, but for those in `exempt`.

@@ -258,8 +258,7 @@ impl<'d> Reader<'d, '_> {
                     for (key, value) in members {
                         let (name, value) =
                             (self.algebra.names.intern(key), self.value(entry, value)?);
-                        let presence = Presence::Required;
-                        properties.push(Property { name, value, presence, is_declared: true });
+                        properties.push(Property::declared(name, value, Presence::Required));
                     }
                     self.drop_repeats(&mut properties);
                     let mut shape = ObjectShape::with(properties);
