@@ -186,7 +186,7 @@ impl CompiledGrammar {
 
     /// About how many bytes it keeps alive.
     pub fn memory_usage(&self) -> usize {
-        self.grammar.source().size() + self.form.memory_usage()
+        self.grammar().source().size() + self.recipe.form.memory_usage()
     }
 
     /// The grammar that was compiled.
