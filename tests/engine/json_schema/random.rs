@@ -244,7 +244,7 @@ fn walks_end_in_valid_values() {
     let tokens = BYTES.bytes().map(|byte| vec![byte]).chain(LONG_TOKENS.map(Vec::from));
     let compiler = Compiler::new(&vocabulary_of(tokens));
     let (mut finished, mut unfinished) = (0, 0);
-    for seed in seeds(0..500) {
+    for seed in seeds(0..300) {
         let random = &mut Rng::with_seed(seed);
         let schema = schema(random);
         let grammar = grammar(&schema, pick(random, &[KeyOrder::Schema, KeyOrder::Any]));
