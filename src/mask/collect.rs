@@ -144,9 +144,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
                     // Threads with one lexeme lie together, and end together.
                     if !matches!(threads.get(place + 1), Some(Thread::Regex { expr: next, .. }) if *next == expr)
                     {
-                        if let Some(exits) = self.add_inside(frontier, expr)? {
-                            self.add_exits(exits, &mut points)?;
-                        }
+                        self.add_lexeme(frontier, expr, &mut points)?;
                         points.clear();
                     }
                 }
@@ -157,6 +155,22 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
                     self.add_words(frontier, (edge, origin), at)?
                 }
                 Thread::Tokens { .. } => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn add_lexeme(&mut self, frontier: Frontier, expr: Expr, then: &mut Points) -> Result<()> {
+        let index = self.index;
+        let Some(parts) = index.lexer.counting_alternatives(expr) else {
+            return self
+                .add_inside(frontier, expr)?
+                .map_or(Ok(()), |exits| self.add_exits(exits, then));
+        };
+        for &part in parts {
+            if let Some(exits) = self.add_inside(frontier, part)? {
+                self.add_exits(exits, &mut then.clone())?;
             }
         }
         Ok(())

@@ -118,7 +118,8 @@ impl Lexer {
     /// A run from a live state that covers much of a vocabulary.
     pub(crate) fn run(&self, expr: Expr) -> Run {
         let moves = self.moves(expr, 0);
-        if moves.live == 0 {
+        // Few tokens are made of so few characters.
+        if moves.live.count_ones() < 4 {
             return Run::default();
         }
         **moves.run.get_or_init(|| {

@@ -86,6 +86,9 @@ impl Lexer {
             _ if self.is_too_large(expr) => {
                 [Span { first: 0, last: 0x7F, next: Expr::UNDECIDED }].into_iter().collect()
             }
+            _ if is_high && self.derivatives(expr).last().is_none_or(|span| span.last < 0x80) => {
+                return None;
+            }
             _ if is_high => self.lead_bytes(expr, &mut work),
             _ => self.live_derivatives(expr, 0, 0x7F, &mut work),
         };

@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::expr::{Expr, Kind, Unit};
+use super::expr::{Expr, Facts, Kind, Unit};
 use super::spans::{Span, Spans};
 use super::{Lexer, UNBOUNDED};
 
@@ -99,22 +99,40 @@ impl Lexer {
     /// Drops each alternative that another includes by having wider counters. Without this,
     /// `(\w{1,9} ?){1,50}` would remember every way to have counted.
     fn drop_included(&self, parts: &mut Parts) {
-        let with_skeletons = parts.iter().map(|&part| (self.facts(part).skeleton, part));
-        let mut counted: SmallVec<[(u32, Expr); 16]> =
-            with_skeletons.filter(|&(skeleton, _)| skeleton != 0).collect();
-        counted.sort_unstable();
-        for alike in
-            counted.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() <= MOST_COMPARED)
+        let mut counted = SmallVec::<[(&Facts, Expr); 16]>::new();
+        counted.extend(
+            parts
+                .iter()
+                .map(|&part| (self.facts(part), part))
+                .filter(|(facts, _)| facts.skeleton != 0),
+        );
+        counted.sort_unstable_by_key(|(facts, _)| facts.skeleton);
+        for alike in counted
+            .chunk_by(|a, b| a.0.skeleton == b.0.skeleton)
+            .filter(|alike| alike.len() <= MOST_COMPARED)
         {
-            for &(_, narrow) in alike {
-                let is_wider = |&(_, wide): &(u32, Expr)| {
-                    wide != narrow && self.includes(wide, narrow, &mut { COMPARISON_STEPS })
+            for &(lengths, narrow) in alike {
+                let is_wider = |&(facts, wide): &(&Facts, Expr)| {
+                    (facts.shortest <= lengths.shortest && lengths.longest <= facts.longest)
+                        && wide != narrow
+                        && self.includes(wide, narrow, &mut { COMPARISON_STEPS })
                 };
                 if alike.iter().any(is_wider) {
                     parts.retain(|part| *part != narrow);
                 }
             }
         }
+    }
+
+    /// The alternatives of a state that counts in several ways at once. There are far fewer of them
+    /// than of their combinations, so masks are best cached for each.
+    #[inline]
+    pub(crate) fn counting_alternatives(&self, expr: Expr) -> Option<&[Expr]> {
+        let Kind::Or(parts) = &self.node(expr).kind else { return None };
+        let counting = parts
+            .iter()
+            .filter(|&&part| self.facts(part).skeleton != 0 && self.facts(part).counts_past(4));
+        (parts.len() <= 2 * MOST_COMPARED && counting.count() >= 4).then_some(parts)
     }
 
     fn includes(&self, wide: Expr, narrow: Expr, steps: &mut u32) -> bool {
