@@ -10,7 +10,7 @@ mod words;
 
 pub(crate) use capture::{Capture, Marker};
 pub(crate) use form::{Builder, Form, RuleId};
-pub(crate) use rule::{Choice, Edges, Label, Lexeme, Rule, Step, Symbol, TokenRanges};
+pub(crate) use rule::{Certainty, Choice, Edges, Label, Lexeme, Rule, Step, Symbol, TokenRanges};
 pub(crate) use seen::Seen;
 pub(crate) use spelling::{last_json_value, spell};
 pub(crate) use states::States;

@@ -111,18 +111,27 @@ pub(crate) struct Edge<S> {
     pub(crate) most_tokens: Option<u32>,
 }
 
+/// How far a state's edges hold whatever the output is. See [`Edges::uncertain`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Certainty {
+    None,
+    UntilEnd,
+    #[default]
+    Full,
+}
+
 /// The edges of one state, as a rule lists them.
 pub(crate) struct Edges<'a, S> {
     pub(crate) vocabulary: &'a Vocabulary,
     pub(crate) fuel: &'a mut Fuel,
     pub(crate) list: SmallVec<[Edge<S>; 4]>,
     pub(crate) accepts: bool,
-    pub(crate) is_uncertain: bool,
+    pub(crate) certainty: Certainty,
 }
 
 impl<'a, S> Edges<'a, S> {
     pub(crate) fn new(vocabulary: &'a Vocabulary, fuel: &'a mut Fuel) -> Self {
-        Self { vocabulary, fuel, list: SmallVec::new(), accepts: false, is_uncertain: false }
+        Self { vocabulary, fuel, list: SmallVec::new(), accepts: false, certainty: Certainty::Full }
     }
 
     /// What `list` adds to edges with another type of state.
@@ -133,7 +142,7 @@ impl<'a, S> Edges<'a, S> {
         let mut other = Edges::new(self.vocabulary, self.fuel);
         list(&mut other)?;
         self.accepts |= other.accepts;
-        self.is_uncertain |= other.is_uncertain;
+        self.certainty = self.certainty.min(other.certainty);
         Ok(other.list)
     }
 
@@ -240,6 +249,11 @@ impl<'a, S> Edges<'a, S> {
     /// any such text would. Each token that goes on from here is checked alone against its own
     /// text, at every step, so say this in the last state that you can.
     pub(crate) fn uncertain(&mut self) {
-        self.is_uncertain = true;
+        self.certainty = Certainty::None;
+    }
+
+    /// The same, where the unread text matters only to where this state's lexemes may end.
+    pub(crate) fn uncertain_at_end(&mut self) {
+        self.certainty = self.certainty.min(Certainty::UntilEnd);
     }
 }

@@ -8,15 +8,15 @@ use super::summary::Summary;
 use super::token_set::SetId;
 use super::{Frontier, Index, Mask};
 use crate::error::Result;
-use crate::grammar::{WordCursor, WordId};
+use crate::grammar::{Certainty, WordCursor, WordId};
 use crate::parser::{
     Chart, Context, EdgeId, Origin, Point, Points, RowId, SmallSet, Thread, Threads, Watch, Watched,
 };
 use crate::regex::Expr;
 use crate::vocabulary::TokenId;
 
-/// A place in the trie where a row's lexemes start, and whether the tokens from there are in doubt.
-type Visit = (Frontier, RowId, bool);
+/// A place in the trie where a row's lexemes start, and how far the tokens from there are certain.
+type Visit = (Frontier, RowId, Certainty);
 
 /// Collects one mask. It lets go of the chart while it walks the trie, so that other sequences of
 /// the same grammar do not wait for it.
@@ -28,7 +28,7 @@ pub(crate) struct Collector<'a, 'b, 'c, T> {
     sets: SmallVec<[SetId; 32]>,
     mask: Mask,
     visits: SmallSet<Visit>,
-    is_doubtful: bool,
+    certainty: Certainty,
     /// Whether to leave out the tokens that stay inside the lexeme that they start in.
     skips_inside: bool,
 }
@@ -52,7 +52,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
             sets,
             mask,
             visits,
-            is_doubtful: false,
+            certainty: Certainty::Full,
             skips_inside: false,
         }
     }
@@ -70,7 +70,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         root: Frontier,
         threads: &[Thread],
     ) -> Result<Vec<TokenId>> {
-        (self.is_doubtful, self.skips_inside) = (true, true);
+        (self.certainty, self.skips_inside) = (Certainty::None, true);
         Ok(self.collect(root, threads)?.doubtful)
     }
 
@@ -87,8 +87,8 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         self.skips_inside = false;
         let mut threads = Threads::new();
         for place in 0.. {
-            let Some((frontier, row, is_doubtful)) = self.visits.get(place) else { break };
-            self.is_doubtful = is_doubtful;
+            let Some((frontier, row, certainty)) = self.visits.get(place) else { break };
+            self.certainty = certainty;
             threads.clear();
             self.chart().row_threads(row).iter().for_each(|&thread| threads.push(thread));
             self.add_threads(frontier, &threads)?;
@@ -106,7 +106,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
 
     #[inline]
     fn add_set(&mut self, set: SetId) {
-        if self.is_doubtful {
+        if self.certainty != Certainty::Full {
             self.mask.doubtful.extend(self.index.token_set(set).iter());
         } else {
             self.sets.push(set);
@@ -117,7 +117,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
     fn add_ending(&mut self, frontier: Frontier) {
         match self.index.ending(frontier) {
             Ending::Set(set) => self.add_set(set),
-            Ending::Listed(tokens) if self.is_doubtful => {
+            Ending::Listed(tokens) if self.certainty != Certainty::Full => {
                 self.mask.doubtful.extend_from_slice(tokens)
             }
             Ending::Listed(tokens) => tokens.iter().for_each(|&token| self.mask.tokens.push(token)),
@@ -185,8 +185,10 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
             .unwrap_or_else(|| self.summarize(frontier, expr));
         self.context.fuel.charge(summary.cost)?;
         for set in summary.inside {
-            if let (Some(set), false) = (set, self.skips_inside) {
-                self.add_set(set);
+            match (set.filter(|_| !self.skips_inside), self.certainty) {
+                (None, _) => {}
+                (Some(set), Certainty::UntilEnd) => self.sets.push(set),
+                (Some(set), _) => self.add_set(set),
             }
         }
         Ok(summary.exits)
@@ -217,7 +219,9 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         let id = chart.row_after(points, None, self.context)?;
         let row = chart.row(id);
         if row.has_threads() {
-            self.visits.insert((frontier, id, self.is_doubtful || row.is_uncertain));
+            let certainty =
+                if self.certainty == Certainty::Full { row.certainty } else { Certainty::None };
+            self.visits.insert((frontier, id, certainty));
         }
         Ok(row.has_threads() || row.accepts)
     }

@@ -13,8 +13,8 @@ use super::slices::Slices;
 use super::thread::{EdgeId, NodeId, Origin, Point, Target, Thread};
 use crate::error::Result;
 use crate::grammar::{
-    Edges, Form, Label, Lexeme, RuleId, Seen, States, Step, Symbol, TokenRanges, WordId, WordSet,
-    Words,
+    Certainty, Edges, Form, Label, Lexeme, RuleId, Seen, States, Step, Symbol, TokenRanges, WordId,
+    WordSet, Words,
 };
 use crate::limits::Fuel;
 use crate::regex::{Expr, Lexer};
@@ -78,7 +78,7 @@ struct Node {
 pub(super) struct Expansion {
     edges: Range<u32>,
     pub(super) accepts: bool,
-    pub(super) is_uncertain: bool,
+    pub(super) certainty: Certainty,
     cost: u32,
 }
 
@@ -198,7 +198,7 @@ impl Chart {
         let (before, lexer) = (context.fuel.spent(), context.lexer);
         let mut listed = Edges::new(context.vocabulary, &mut context.fuel);
         self.rules[rule as usize].0.edges(state, &mut listed)?;
-        let Edges { list, accepts, is_uncertain, .. } = listed;
+        let Edges { list, accepts, certainty, .. } = listed;
         context.fuel.charge(1 + list.len())?;
         let first = self.edges.len() as u32;
         for edge in list {
@@ -213,7 +213,7 @@ impl Chart {
         let cost = (context.fuel.spent() - before) as u32;
         self.loose_bytes += 8 * cost as usize;
         let expansion =
-            Expansion { edges: first..self.edges.len() as u32, accepts, is_uncertain, cost };
+            Expansion { edges: first..self.edges.len() as u32, accepts, certainty, cost };
         self.nodes[id.0 as usize].expansion = Some(expansion.clone());
         Ok(expansion)
     }

@@ -10,6 +10,7 @@ use super::slices::Slices;
 use super::thread::{EdgeId, NodeId, Origin, Point, Target, Thread, Threads, normalize};
 use super::{Chart, Context, SmallSet};
 use crate::error::Result;
+use crate::grammar::Certainty;
 use crate::regex::Expr;
 
 pub(crate) type Points = SmallVec<[Point; 4]>;
@@ -22,8 +23,7 @@ pub(crate) struct Row {
     threads: Range<u32>,
     /// Whether the whole output may end here.
     pub(crate) accepts: bool,
-    /// Whether it allows more than the output itself might. See `Edges::uncertain`.
-    pub(crate) is_uncertain: bool,
+    pub(crate) certainty: Certainty,
     /// Whether it was made without the output, though it depends on it.
     is_unread: bool,
     cost: u32,
@@ -192,7 +192,7 @@ impl Chart {
         context: &mut Context<'_>,
     ) -> Result<bool> {
         let expansion = self.expand(node, context)?;
-        draft.row.is_uncertain |= expansion.is_uncertain;
+        draft.row.certainty = draft.row.certainty.min(expansion.certainty);
         for edge in expansion.edges() {
             if let Match::Call(callee) = self.edge(edge).matches {
                 if let Some(target) = self.target(edge, context)? {

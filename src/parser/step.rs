@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::thread::normalize;
 use super::{Chart, Context, Points, Thread, Threads, Watched};
 use crate::error::Result;
+use crate::grammar::Certainty;
 use crate::regex::Expr;
 use crate::vocabulary::{TokenId, bytes_in};
 
@@ -218,7 +219,7 @@ impl Chart {
     ) -> Result<()> {
         if !ended.is_empty() {
             let row = self.row_after(ended, (!context.is_blind).then_some(output), context)?;
-            context.has_guessed |= self.row(row).is_uncertain;
+            context.has_guessed |= self.row(row).certainty != Certainty::Full;
             ended.clear();
             parse.can_stop |= self.row(row).accepts;
             let may_repeat = !parse.threads.is_empty();

@@ -157,7 +157,7 @@ impl JsonRule {
             let content = object.keys_of(*extra).pruned(barred, &self.plan, edges.fuel)?;
             edges.string_except(&content, words, barred, *extra).reading();
             if state.doubt == Doubt::InNextText {
-                edges.uncertain();
+                edges.uncertain_at_end();
             }
         }
         Ok(())
@@ -216,7 +216,7 @@ impl JsonRule {
         };
         then.end(edges.string_except(&content, self.spelling(id)?.except.as_ref(), &seen, ONLY));
         if state.doubt == Doubt::InNextText {
-            edges.uncertain();
+            edges.uncertain_at_end();
         }
         Ok(())
     }
