@@ -50,10 +50,8 @@ $(VENV)/pyvenv.cfg:
 	$(BIN)/pip install --quiet 'pip>=25.1'
 
 # Each marks that the dependency group of that name in pyproject.toml is installed.
-$(VENV)/demo $(VENV)/dev $(VENV)/llama: pyproject.toml $(VENV)/pyvenv.cfg
+$(VENV)/bench $(VENV)/demo $(VENV)/dev $(VENV)/llama: pyproject.toml $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $(@F)
 	touch $@
 
-include capi/capi.mk
-
-include ci/engines.mk
+include bench/bench.mk capi/capi.mk ci/engines.mk
