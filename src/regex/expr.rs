@@ -247,13 +247,15 @@ fn highest_count(kind: &Kind, facts: impl Fn(Expr) -> Facts) -> u32 {
     let bound = |min, max| if max == UNBOUNDED { min } else { max };
     match *kind {
         Kind::Switch(_, ref spans) => spans.iter().map(|span| of(span.next)).max().unwrap_or(0),
-        Kind::Or(ref parts) => parts.iter().map(|&part| of(part)).max().unwrap_or(0),
+        Kind::Or(ref parts) | Kind::And(ref parts) => {
+            parts.iter().map(|&part| of(part)).max().unwrap_or(0)
+        }
         Kind::Concat(head, tail) => of(head).max(of(tail)),
         Kind::Repeat(body, min, max) => {
             of(body).max(bound(min, max).saturating_mul(facts(body).shortest.max(1)))
         }
         Kind::Sized(inner, min, max) => of(inner).max(bound(min, max)),
         Kind::Json(inner) | Kind::Escape(inner) => of(inner),
-        Kind::Undecided | Kind::Empty | Kind::And(_) | Kind::Not(_) | Kind::Machine(_) => 0,
+        Kind::Undecided | Kind::Empty | Kind::Not(_) | Kind::Machine(_) => 0,
     }
 }

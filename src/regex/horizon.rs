@@ -2,13 +2,19 @@
 
 use std::sync::atomic::Ordering;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use super::expr::{Expr, Kind, Unit};
+use super::expr::{Expr, Facts, Kind, Unit};
 use super::liveness::Universe;
 use super::{Lexer, UNBOUNDED, spans};
 use crate::limits::recurse;
+
+/// The total size of the states that are looked at to drop one bound.
+const MOST_EXPLORING_WORK: u32 = 4_000;
+
+type Parts = SmallVec<[Expr; 8]>;
 
 /// How many bytes ahead two states must agree. A lexer is asked about two distances only.
 #[derive(Clone, Copy, Debug)]
@@ -56,17 +62,16 @@ impl Clamp<'_> {
     }
 
     /// Counters under an intersection, a complement or a length stay, since how far they count
-    /// decides whether the whole is live.
+    /// decides whether the whole is live. Only a bound on the whole length that is far off goes.
     fn rebuild(&mut self, expr: Expr, universe: Universe) -> Expr {
         let (lexer, horizon) = (self.lexer, self.horizon.bytes);
         match lexer.node(expr).kind {
             Kind::Concat(head, tail) => {
                 lexer.concat(self.visit(head, universe), self.visit(tail, universe))
             }
-            Kind::Or(ref parts) => lexer.or(&parts
-                .iter()
-                .map(|&part| self.visit(part, universe))
-                .collect::<SmallVec<[_; 8]>>()),
+            Kind::Or(ref parts) => {
+                lexer.or(&parts.iter().map(|&part| self.visit(part, universe)).collect::<Parts>())
+            }
             Kind::Switch(unit @ (Unit::Hex(_) | Unit::Continuation(_)), ref spans) => {
                 lexer.switch(unit, spans::map(spans, |next| self.visit(next, universe)))
             }
@@ -89,7 +94,65 @@ impl Clamp<'_> {
             {
                 self.visit(inner, universe)
             }
-            _ => expr,
+            _ => match self.without_bound(expr) {
+                Some((free, max))
+                    if self.finishes_within(free, max.saturating_sub(horizon + 1), universe) =>
+                {
+                    free
+                }
+                _ => expr,
+            },
         }
+    }
+
+    /// `expr` as an expression and an upper bound on its length.
+    fn without_bound(&self, expr: Expr) -> Option<(Expr, u32)> {
+        let lexer = self.lexer;
+        let is_char = |body| matches!(lexer.facts(body), Facts { shortest: 1, longest: 1, .. });
+        let (free, max) = match lexer.node(expr).kind {
+            Kind::Sized(inner, 0, max) => (inner, max),
+            Kind::Repeat(body, 0, max) if is_char(body) => (lexer.repeat(body, 0, UNBOUNDED), max),
+            Kind::And(ref parts) => {
+                let counts = |part: &Expr| lexer.facts(*part).counts_past(self.horizon.bytes);
+                let (counting, mut others): (Parts, Parts) =
+                    parts.iter().copied().partition(counts);
+                let [only] = *counting else { return None };
+                let (free, max) = self.without_bound(only)?;
+                others.push(free);
+                (lexer.and(&others), max)
+            }
+            _ => return None,
+        };
+        (max > self.horizon.bytes).then_some((free, max))
+    }
+
+    /// Whether every live derivative of `start` can be seen to finish within `most` characters.
+    fn finishes_within(&self, start: Expr, most: u32, universe: Universe) -> bool {
+        let lexer = self.lexer;
+        let mut states: IndexSet<Expr, DefaultHashBuilder> = [start].into_iter().collect();
+        let (mut moves, mut work) = (Vec::new(), 0);
+        for from in 0.. {
+            let Some(&state) = states.get_index(from) else { break };
+            work = lexer.facts(state).size.saturating_add(work);
+            if work > MOST_EXPLORING_WORK || state == Expr::UNDECIDED || lexer.is_too_large(state) {
+                return false;
+            }
+            for span in lexer.derivatives(state) {
+                let to = states.insert_full(span.next).0;
+                moves.extend(lexer.first_char(span, universe).map(|_| (from, to)));
+            }
+        }
+        let mut finishes: Vec<_> = states.iter().map(|&state| lexer.accepts(state)).collect();
+        for _ in 0..=most {
+            let before = finishes.clone();
+            moves.retain(|&(from, to)| {
+                finishes[from] |= before[to];
+                !before[from]
+            });
+            if finishes == before {
+                return true;
+            }
+        }
+        false
     }
 }
