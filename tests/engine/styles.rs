@@ -1,9 +1,9 @@
 //! Arguments in the XML and Gemma styles: the same schemas allow the same values in each.
 
-use maskwright::{Compiler, Grammar, Token, Vocabulary, VocabularyOptions};
+use maskwright::{Compiler, Grammar, MatcherOptions, Token, Vocabulary, VocabularyOptions};
 use serde_json::{Value, json};
 
-use crate::support::{STOP, check, checked_mask, vocabulary_with, walk};
+use crate::support::{STOP, accepts, check, checked_mask, compile, vocabulary_with, walk};
 
 const STYLES: [&str; 9] = [
     "qwen_xml",
@@ -231,7 +231,7 @@ fn special_tokens_around_what_is_read_back() {
     let options = VocabularyOptions { stop_tokens: Some(vec![STOP]), ..Default::default() };
     let compiler = Compiler::new(&Vocabulary::new(tokens, options).unwrap());
     let schema = json!({"additionalProperties": {"type": "array", "uniqueItems": true}});
-    let accepts = |style, members: Members<'_>| {
+    let takes = |style, members: Members<'_>| {
         let mut matcher =
             compiler.compile(&grammar(style, &schema).unwrap()).unwrap().matcher().unwrap();
         let text = write(style, members);
@@ -247,8 +247,49 @@ fn special_tokens_around_what_is_read_back() {
         matcher.can_stop()
     };
     for style in ["gemma", "glm_xml"] {
-        assert!(accepts(style, &[("a", json!(["x", "xy"])), ("ab", json!([]))]));
-        assert!(!accepts(style, &[("a", json!(["x", "x"]))]));
-        assert!(!accepts(style, &[("a", json!([])), ("a", json!([]))]));
+        assert!(takes(style, &[("a", json!(["x", "xy"])), ("ab", json!([]))]));
+        assert!(!takes(style, &[("a", json!(["x", "x"]))]));
+        assert!(!takes(style, &[("a", json!([])), ("a", json!([]))]));
+    }
+}
+
+#[test]
+fn outputs_end_within_a_budget() {
+    let unique =
+        json!({"type": "array", "uniqueItems": true, "minItems": 2, "items": {"type": "string"}});
+    let schemas = [
+        json!({"properties": {"a": {"enum": ["x", "y"]}, "b": unique}, "required": ["a", "b"]}),
+        json!({"minProperties": 2, "additionalProperties": {"type": "integer"}}),
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for (style, schema) in
+        STYLES.iter().flat_map(|style| schemas.iter().map(move |schema| (style, schema)))
+    {
+        let compiled = compile(&grammar(style, schema).unwrap());
+        let within = |budget| {
+            compiled
+                .matcher_with(&MatcherOptions { max_tokens: Some(budget), ..Default::default() })
+        };
+        let least = (0..400).find(|&budget| within(budget).is_ok()).unwrap();
+        for budget in [least, least + 40] {
+            let output = walk(&mut within(budget).unwrap(), &mut random, budget);
+            assert!(accepts(&compiled, output.unwrap()), "{style}: {schema}");
+        }
+    }
+}
+
+#[test]
+fn a_far_bound_on_the_length_keeps_masks_exact() {
+    let string = json!({"type": "string", "pattern": "^[a-z<]*X{6}$", "maxLength": 20});
+    let compiler = Compiler::new(&vocabulary_with(&["aa", "aaa", "aX", "a<", "X<"]));
+    for style in ["qwen_xml", "gemma"] {
+        let mut matcher =
+            compiler.compile(&grammar(style, &string).unwrap()).unwrap().matcher().unwrap();
+        let opening = if style == "gemma" { "<|\"|>" } else { "" };
+        for byte in opening.bytes().chain([b'a'; 14]) {
+            assert!(checked_mask(&mut matcher).contains(&(u32::from(byte) + 1)));
+            assert!(matcher.accept(u32::from(byte) + 1).unwrap());
+        }
+        assert_eq!(checked_mask(&mut matcher), [u32::from(b'X') + 1]);
     }
 }

@@ -10,7 +10,6 @@ mod read;
 mod schemas;
 mod switch;
 mod text;
-mod tokens;
 mod tools;
 
 pub(crate) use dispatch::{text_dispatch, token_dispatch};

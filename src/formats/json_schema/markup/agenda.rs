@@ -6,6 +6,9 @@ use super::State;
 use crate::formats::json_schema::plan::{Cursor, ObjectCursor, ValueId};
 use crate::regex::Pattern;
 
+/// Stands in a transcript for text that went unread. UTF-8 never uses it.
+pub(super) const UNREAD: u8 = 0xFF;
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Task {
     // These are edges.
@@ -26,6 +29,7 @@ pub(super) enum Task {
     },
     Key(ObjectCursor),
     /// A value in its brackets, and the rest of the container that holds it, if there is one.
+    /// The key is empty if it went unread.
     Value {
         id: ValueId,
         key: Arc<str>,
@@ -60,6 +64,10 @@ pub(crate) struct Agenda {
     pub(super) transcript: Option<Vec<u8>>,
     /// While there is a transcript: where in the output the last marker ended.
     pub(super) marker_end: usize,
+    /// Whether an edge of this entry ended where the output was not known, as it does in a mask.
+    pub(super) is_blind: bool,
+    /// Whether a key or an item went unread for that reason.
+    pub(super) has_unread: bool,
 }
 
 impl Agenda {
@@ -87,13 +95,9 @@ impl Agenda {
         self
     }
 
-    /// Whether the edge that comes next needs the output.
+    /// Whether the edge that comes next is part of some text that will be read back.
     pub(super) fn reads(&self) -> bool {
-        match &*self.tasks {
-            [.., Task::Read(_), _] => true,
-            [.., Task::Call(State::Marker(..))] => self.transcript.is_some(),
-            _ => false,
-        }
+        self.transcript.is_some() || self.tasks.iter().any(|task| matches!(task, Task::Read(_)))
     }
 
     /// What it costs to copy and to keep.

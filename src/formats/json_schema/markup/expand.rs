@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::agenda::{Agenda, Reading, Task};
+use super::agenda::{Agenda, Reading, Task, UNREAD};
 use super::syntax::{ITEM_KEY, Kind, Part, Parts};
 use super::{MarkupRule, State, WHITESPACE};
 use crate::error::Result;
@@ -23,6 +23,8 @@ pub(super) struct Heads {
     /// Each has an edge as its next task.
     pub(super) agendas: Vec<Agenda>,
     pub(super) may_end: bool,
+    /// Whether they depend on text that went unread.
+    pub(super) is_uncertain: bool,
 }
 
 /// One way to write a value.
@@ -38,6 +40,8 @@ fn marker(text: &'static str) -> Task {
 impl MarkupRule {
     pub(super) fn heads(&self, agenda: &Agenda, fuel: &mut Fuel) -> Result<Heads> {
         let (mut heads, mut pending) = (Heads::default(), vec![(agenda.clone(), false)]);
+        heads.is_uncertain =
+            agenda.has_unread && (agenda.transcript.is_some() || self.syntax.repeats_keys());
         while let Some((mut rest, is_head)) = pending.pop() {
             fuel.charge(rest.work())?;
             if is_head {
@@ -50,7 +54,8 @@ impl MarkupRule {
             };
             let options = match task {
                 Task::Entries { cursor, is_first } => {
-                    self.entries(rest, &cursor, is_first, fuel)?
+                    heads.is_uncertain |= rest.has_unread;
+                    self.entries(Agenda { is_blind: false, ..rest }, &cursor, is_first, fuel)?
                 }
                 Task::Key(cursor) => self.keys(&rest, &cursor, fuel)?,
                 Task::Value { id, key, after } => self.values(rest, id, &key, after, fuel)?,
@@ -76,6 +81,7 @@ impl MarkupRule {
         parts.iter().map(move |part| match *part {
             Part::Marker(text) => marker(text),
             Part::Space => self.space(),
+            Part::Key if key.is_empty() => Task::Pattern(Pattern::any_char().plus()),
             Part::Key => Task::Pattern(Pattern::text(key)),
         })
     }
@@ -159,9 +165,10 @@ impl MarkupRule {
         rest: Agenda,
         cursor: &ObjectCursor,
         key: Key,
-        text: &str,
+        text: Option<&str>,
     ) -> Agenda {
-        let (id, after) = self.plan().after_key(cursor, key, Some(&spelled(text)));
+        let (id, after) = self.plan().after_key(cursor, key, text.map(spelled).as_deref());
+        let text = text.unwrap_or_default();
         let key_end = self.key_end().filter(|_| matches!(key, Key::Member(_)));
         let value = Task::Value { id, key: text.into(), after: Some(Cursor::Object(after)) };
         let tasks = key_end.chain(self.parts(self.syntax.after_key, "")).chain([value]);
@@ -332,11 +339,19 @@ impl MarkupRule {
         ends_transcript: bool,
         fuel: &mut Fuel,
     ) -> Result<Agenda> {
-        let json = last_json_value(rest.transcript.as_deref().unwrap_or_default());
-        let value = Canonical::parse(json, &self.plan().limits, fuel)?;
+        let (plan, transcript) = (self.plan(), rest.transcript.as_deref().unwrap_or_default());
+        let next = if transcript.contains(&UNREAD) {
+            after.forgetting()
+        } else {
+            plan.record(
+                after,
+                &Canonical::parse(last_json_value(transcript), &plan.limits, fuel)?,
+                fuel,
+            )?
+        };
         if ends_transcript {
             (rest.transcript, rest.marker_end) = (None, 0);
         }
-        Ok(rest.after(self.next_entries(self.plan().record(after, &value, fuel)?, false)))
+        Ok(rest.after(self.next_entries(next, false)))
     }
 }

@@ -9,7 +9,7 @@ mod syntax;
 
 use std::sync::Arc;
 
-use agenda::{Agenda, Reading, Task};
+use agenda::{Agenda, Reading, Task, UNREAD};
 use regex_syntax::hir::ClassUnicodeRange;
 pub(crate) use syntax::{Style, Syntax};
 
@@ -42,8 +42,6 @@ pub(crate) enum State {
     /// One of the strings that a value lists, but not the empty one.
     Listed(ValueId, Banned),
     Json(JsonState),
-    /// After a key or an item that a mask could not read. Few tokens go on from here.
-    Unread,
 }
 
 impl Syntax {
@@ -98,6 +96,9 @@ impl MarkupRule {
         if heads.may_end {
             edges.accept();
         }
+        if heads.is_uncertain {
+            edges.uncertain();
+        }
         for (label, head) in (0..).zip(&heads.agendas) {
             match head.tasks.last() {
                 Some(Task::Pattern(pattern)) => edges.pattern(pattern, label),
@@ -118,35 +119,52 @@ impl MarkupRule {
         Ok(())
     }
 
-    fn follow_agenda(&self, agenda: &Agenda, step: Step<'_>) -> Result<State> {
+    fn follow_agenda(&self, agenda: &Agenda, step: Step<'_>) -> Result<Agenda> {
         let mut rest = self.heads(agenda, step.fuel)?.agendas.swap_remove(step.label as usize);
-        if let Some(Task::Member { cursor, allowed, .. }) = rest.tasks.pop() {
-            let member = allowed[step.word as usize];
-            let name = self.plan().object(&cursor).members[member as usize].name;
-            rest = self.after_key(rest, &cursor, Key::Member(member), self.plan().names.text(name));
+        rest.is_blind |= rest.reads() && step.output.is_none();
+        let (edge, text_start) = (rest.tasks.pop(), rest.marker_end);
+        match (edge, step.output) {
+            (Some(Task::Member { cursor, allowed, .. }), _) => {
+                let (plan, member) = (self.plan(), allowed[step.word as usize]);
+                let name = plan.names.text(plan.object(&cursor).members[member as usize].name);
+                rest = self.after_key(rest, &cursor, Key::Member(member), Some(name));
+            }
+            (Some(Task::Call(State::Marker(..))), Some(output)) if rest.transcript.is_some() => {
+                rest.marker_end = output.len();
+            }
+            _ => {}
         }
-        let text_start = rest.marker_end;
-        if let (Some(output), Some(_)) = (step.output, &rest.transcript) {
-            rest.marker_end = output.len();
-        }
-        if let Some(Task::Read(reading)) = rest.tasks.pop_if(|task| matches!(task, Task::Read(_))) {
-            let Some(output) = step.output else { return Ok(State::Unread) };
-            rest = match reading {
-                Reading::Scalar => rest.noting(last_json_value(output)),
-                Reading::String(end) => {
-                    let text = text_before(end, &output[text_start..], step.vocabulary);
-                    rest.noting_string(&String::from_utf8_lossy(text))
-                }
+        let Some(Task::Read(reading)) = rest.tasks.pop_if(|task| matches!(task, Task::Read(_)))
+        else {
+            return Ok(rest);
+        };
+        let Some(output) = step.output.filter(|_| !rest.is_blind) else {
+            let rest = Agenda { has_unread: true, ..rest }.noting(&[UNREAD]);
+            return Ok(match reading {
                 Reading::Key(cursor, extra) => {
-                    let before = text_before(self.syntax.key_end, output, step.vocabulary);
-                    let mut keys =
-                        before.trim_ascii_end().rsplit(|&byte| !self.syntax.fits_in_key(byte));
-                    let key = String::from_utf8_lossy(keys.next().unwrap_or_default());
-                    self.after_key(rest, &cursor, Key::Extra(extra), &key)
+                    self.after_key(rest, &cursor, Key::Extra(extra), None)
                 }
-            };
-        }
-        Ok(State::Agenda(Arc::new(rest)))
+                Reading::Scalar | Reading::String(_) => rest,
+            });
+        };
+        Ok(match reading {
+            Reading::Scalar => rest.noting(last_json_value(output)),
+            Reading::String(end) => {
+                let text = output.get(text_start..).unwrap_or_default();
+                rest.noting_string(&String::from_utf8_lossy(text_before(
+                    end,
+                    text,
+                    step.vocabulary,
+                )))
+            }
+            Reading::Key(cursor, extra) => {
+                let before =
+                    text_before(self.syntax.key_end, output, step.vocabulary).trim_ascii_end();
+                let key = before.rsplit(|&byte| !self.syntax.fits_in_key(byte)).next();
+                let key = key.map(String::from_utf8_lossy);
+                self.after_key(rest, &cursor, Key::Extra(extra), key.as_deref())
+            }
+        })
     }
 
     fn listed_words(&self, id: ValueId, banned: &Banned, fuel: &mut Fuel) -> Result<Vec<&str>> {
@@ -180,17 +198,15 @@ impl Rule for MarkupRule {
                 let listed = edges.apart(|edges| self.json.edges(state, edges))?;
                 edges.extend(listed, State::Json);
             }
-            State::Unread => {
-                edges.uncertain();
-                edges.pattern(&Pattern::any_text(), 0).last();
-            }
         }
         Ok(())
     }
 
     fn follow(&self, state: &State, step: Step<'_>) -> Result<Option<State>> {
         Ok(match state {
-            State::Agenda(agenda) => Some(self.follow_agenda(agenda, step)?),
+            State::Agenda(agenda) => {
+                Some(State::Agenda(Arc::new(self.follow_agenda(agenda, step)?)))
+            }
             State::Marker(text, position) => {
                 Some(match Markers::new([text]).follow(*position, step)? {
                     Progress::Within(position) => State::Marker(text, position),
@@ -198,7 +214,7 @@ impl Rule for MarkupRule {
                 })
             }
             State::Json(state) => self.json.follow(state, step)?.map(State::Json),
-            State::Listed(..) | State::Unread => None,
+            State::Listed(..) => None,
         })
     }
 
@@ -219,7 +235,6 @@ impl Rule for MarkupRule {
             }
             State::Marker(..) => return Ok(Markers::WAY_OUT),
             State::Json(state) => return self.json.way_out(state, fuel),
-            State::Unread => None,
         };
         Ok(Choice { label: 0, word: word.unwrap_or(0) as WordId })
     }

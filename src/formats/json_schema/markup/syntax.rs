@@ -118,6 +118,10 @@ impl Syntax {
         brackets.chain(others).flatten().filter_map(text).chain([self.key_end])
     }
 
+    pub(super) fn repeats_keys(&self) -> bool {
+        (self.brackets)(Kind::String).1.iter().any(|part| matches!(part, Key))
+    }
+
     pub(super) fn fits_in_key(&self, byte: u8) -> bool {
         (b'!'..0xFF).contains(&byte) && !self.reserved.as_bytes().contains(&byte)
     }

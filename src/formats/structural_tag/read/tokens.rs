@@ -1,9 +1,9 @@
 //! Tokens as a structural tag names them.
 
-use super::fields::{self, Fields};
 use crate::error::Result;
 use crate::formats::cfg::TokenSet;
 use crate::formats::json_schema::document::{Json, View};
+use crate::formats::structural_tag::fields::{self, Fields};
 use crate::vocabulary::TokenId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
