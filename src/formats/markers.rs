@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::grammar::{Choice, Edges, Label, Step, WordId, Words, WordsBuilder};
+use crate::limits::recurse;
 use crate::regex::Pattern;
 use crate::vocabulary::{TokenId, Vocabulary};
 
@@ -22,7 +23,22 @@ pub(crate) fn any_of(words: &[&str]) -> Pattern {
     let mut words = words.to_vec();
     words.sort_unstable();
     words.dedup();
-    Pattern::or(words.into_iter().map(Pattern::text))
+    trie(&words, 0)
+}
+
+/// The rest of some sorted words that share `depth` bytes. As a trie, a step costs the lexer the
+/// same however many tools have a trigger of their own.
+fn trie(words: &[&str], depth: usize) -> Pattern {
+    let next = |word: &str| word[depth..].chars().next();
+    Pattern::or(words.chunk_by(|a, b| next(a) == next(b)).map(|alike| {
+        let (first, last) = (&alike[0][depth..], &alike[alike.len() - 1][depth..]);
+        if alike.len() == 1 {
+            return Pattern::text(first);
+        }
+        let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
+        let length: usize = shared.map(|(char, _)| char.len_utf8()).sum();
+        Pattern::concat([Pattern::text(&first[..length]), recurse(|| trie(alike, depth + length))])
+    }))
 }
 
 /// What precedes `marker` in an output that ends with it.

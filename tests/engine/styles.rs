@@ -206,6 +206,19 @@ fn no_value_holds_its_own_end() {
 }
 
 #[test]
+fn spaces_are_part_of_a_key() {
+    let [a, spaced] = ["a", " a "].map(|key| (key, json!(1)));
+    let [valid, invalid] = [[a, spaced.clone()], [spaced.clone(), spaced]];
+    for style in STYLES.into_iter().filter(|&style| style != "gemma") {
+        check(
+            &grammar(style, &json!({})).unwrap(),
+            &[&write(style, &valid)],
+            &[&write(style, &invalid)],
+        );
+    }
+}
+
+#[test]
 fn padding_is_no_part_of_a_string() {
     let schema = json!({"properties": {"v": {"type": "string", "minLength": 1}}});
     let [valid, invalid] =

@@ -120,6 +120,12 @@ fn free_text_in_a_tag() {
 }
 
 #[test]
+fn excludes_that_start_alike() {
+    let excluding = with(any_text(), json!({"excludes": ["<é>", "<éa", "<è", "<éab", "<é>", "x"]}));
+    check_format(excluding, &["<é<e>"], &["a<é>", "<éa", "<<è", "x"]);
+}
+
+#[test]
 fn free_text_bounded_in_tokens() {
     let bounded = |most| tag("[", with(any_text(), json!({"max_tokens": most})), "</e>");
     let valid = ["[|ab|ab|<|/|e>", "[|ab|b</|e>", "[|<|/|e>"];

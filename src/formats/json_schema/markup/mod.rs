@@ -48,7 +48,7 @@ impl Syntax {
     /// Leaves out of a plan what this markup cannot write, and the strings that hold `excludes`.
     pub(super) fn narrowing<'a>(&self, excludes: &[&'a str]) -> Narrowing<'a> {
         let reserved = self.reserved.chars().map(|char| ClassUnicodeRange::new(char, char));
-        let mut in_key = CharSet::new(reserved.chain([ClassUnicodeRange::new('\0', ' ')]));
+        let mut in_key = CharSet::new(reserved.chain([ClassUnicodeRange::new('\0', '\x1F')]));
         in_key.negate();
         let keys = KeyLimits {
             end: (!self.escapes_keys).then_some(self.key_end),
@@ -158,8 +158,9 @@ impl MarkupRule {
                 )))
             }
             Reading::Key(cursor, extra) => {
+                let before = text_before(self.syntax.key_end, output, step.vocabulary);
                 let before =
-                    text_before(self.syntax.key_end, output, step.vocabulary).trim_ascii_end();
+                    if self.syntax.is_like_json { before.trim_ascii_end() } else { before };
                 let key = before.rsplit(|&byte| !self.syntax.fits_in_key(byte)).next();
                 let key = key.map(String::from_utf8_lossy);
                 self.after_key(rest, &cursor, Key::Extra(extra), key.as_deref())

@@ -80,7 +80,7 @@ pub(crate) struct Syntax {
     pub(super) brackets: fn(Kind) -> (Parts, Parts),
     /// What no string can hold, since it would end there.
     pub(super) string_end: &'static str,
-    /// What no key can hold that the schema does not name, beside whitespace.
+    /// What no key can hold that the schema does not name, beside control characters.
     pub(super) reserved: &'static str,
     /// Whether whitespace around a string is no part of it.
     pub(super) pads_strings: bool,
@@ -122,8 +122,9 @@ impl Syntax {
         (self.brackets)(Kind::String).1.iter().any(|part| matches!(part, Key))
     }
 
+    /// The byte 0xFF is a special token.
     pub(super) fn fits_in_key(&self, byte: u8) -> bool {
-        (b'!'..0xFF).contains(&byte) && !self.reserved.as_bytes().contains(&byte)
+        (b' '..0xFF).contains(&byte) && !self.reserved.as_bytes().contains(&byte)
     }
 
     pub(super) fn spell_key(&self, key: &str) -> String {
@@ -252,7 +253,7 @@ const GEMMA: Syntax = Syntax {
         _ => (&[], &[]),
     },
     string_end: "<|\"|>",
-    reserved: "<>\"{}[]:,",
+    reserved: " <>\"{}[]:,",
     pads_strings: false,
     pads_others: false,
     escapes_keys: false,
