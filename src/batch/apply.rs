@@ -41,17 +41,32 @@ pub fn apply_bitmasks<T: Copy + Send + Sync>(
     Ok(())
 }
 
-/// A branch for each word would be mispredicted on real masks, so only whole runs are skipped.
+/// Most words allow nothing or everything. A plain write, or none, spares reading their logits from
+/// memory. Sorting the words first keeps mispredicted branches from stalling the writes.
 #[multiversion(targets = "simd")]
 fn apply_words<T: Copy>(groups: &mut [[T; 32]], words: &[u32], banned: T) {
-    const RUN: usize = 8;
-    for (groups, words) in groups.chunks_mut(RUN).zip(words.chunks(RUN)) {
-        if words.iter().fold(u32::MAX, |all, word| all & word) != u32::MAX {
-            for (group, &word) in groups.iter_mut().zip(words) {
-                apply_word(group, word, banned);
-            }
+    for (groups, words) in groups.chunks_mut(64).zip(words.chunks(64)) {
+        let (mut empty, mut not_full) = (0, 0);
+        for (index, &word) in words.iter().enumerate() {
+            empty |= u64::from(word == 0) << index;
+            not_full |= u64::from(word != u32::MAX) << index;
+        }
+        for index in set_bits(empty) {
+            groups[index] = [banned; 32];
+        }
+        for index in set_bits(not_full & !empty) {
+            apply_word(&mut groups[index], words[index], banned);
         }
     }
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
 }
 
 #[inline(always)]

@@ -56,10 +56,9 @@ fn a_draft_tree_fills_a_row_for_each_node_and_leaves_the_matcher() {
 #[test]
 fn applying_bans_exactly_the_clear_bits_at_any_width() {
     let mut random = fastrand::Rng::with_seed(1);
-    for width in 0..700 {
-        let all_ones = random.usize(..20);
-        let word = |index| if index < all_ones { u32::MAX } else { random.u32(..) };
-        let mask: Vec<u32> = (0..width % 23).map(word).collect();
+    for width in (0..100).chain((100..5000).step_by(7)) {
+        let word = |_| [0, u32::MAX, random.u32(..)][random.usize(..3)];
+        let mask: Vec<u32> = (0..width % 151).map(word).collect();
         let is_allowed = |t: usize| mask.get(t / 32).is_some_and(|word| word >> (t % 32) & 1 == 1);
         let mut logits: Vec<u16> = (0..width as u16).collect();
         apply_bitmask(&mut logits, &mask, 9999);
