@@ -136,6 +136,7 @@ def test_check_lists_what_is_not_enforced(run):
         (["eval", "-"], b"", "holds no cases"),
         (["eval", "-"], b'\n{"prompt": "a"}', 'line 2: it has no "schema"'),
         (["eval", "-"], b'{"prompt": 1, "schema": {}}', "line 1: a prompt is"),
+        (["eval", "-"], b'{"prompt": "a", "schema": {"pattern": "{a}"}}', "cannot judge"),
         (["eval", "-"], b"{", "line 1: not JSON"),
     ],
 )

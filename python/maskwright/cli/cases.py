@@ -73,18 +73,23 @@ def _validator(output_type: Any, options: dict[str, Any]) -> Callable[[str], Any
 
 
 def _schema_validator(schema: Any) -> Callable[[str], Any]:
-    import jsonschema
-    import referencing
+    import jsonschema_rs
 
-    newest = jsonschema.Draft202012Validator
-    # An empty registry keeps it from fetching what a `$ref` names.
-    options = {"format_checker": newest.FORMAT_CHECKER, "registry": referencing.Registry()}
-    validator = jsonschema.validators.validator_for(schema, newest)(schema, **options)
+    def never_fetch(uri: str) -> NoReturn:
+        raise KeyError(uri)
+
+    try:
+        validator = jsonschema_rs.validator_for(
+            schema, validate_formats=True, retriever=never_fetch
+        )
+    except jsonschema_rs.ValidationError as error:
+        raise ValueError(f"jsonschema-rs cannot judge this schema: {error.message}") from None
 
     def validate(text: str) -> Any:
         value = parse_strictly(text)
-        if error := jsonschema.exceptions.best_match(validator.iter_errors(value)):
-            raise ValueError(f"{error.json_path}: {error.message}")
+        if error := next(validator.iter_errors(value), None):
+            place = ".".join(map(str, error.instance_path)) or "the value"
+            raise ValueError(f"{place}: {error.message}")
         return value
 
     return validate
