@@ -68,10 +68,12 @@ def sample(compiled: CompiledGrammar, rng: random.Random, max_bytes: int) -> str
         else:
             # Leaving takes several bytes, as in `.*\.json`, and a tight budget knows which.
             guide = _with_least_budget(compiled, matcher.tokens, max_bytes + 1)
-            while _allowed(matcher) == allowed and not matcher.is_stopped:
+            seen = set(allowed) - {inputs.STOP_TOKEN}
+            while not (ways_out := sorted(set(_allowed(matcher)) - seen)):
                 token = _pick(_allowed(guide), rng)
                 guide.accept(token)
                 matcher.accept(token)
+            matcher.accept(_pick(ways_out, rng))
         before = allowed
     return matcher.output.decode()
 
