@@ -67,18 +67,18 @@ FRAGMENTS = [
 SPACE = r"[ \t\n\r]"
 VALUE_ENDS = r"</parameter>|</｜DSML｜ ?parameter>|</arg_value>|<\|close\|>argument<\|sep\|>"
 
-# Why an engine allows a token that the other does not, by the output with that token.
+# Why an engine allows a token that the other does not, by text that ends within that token.
 ONLY_XGRAMMAR = {
-    "a lone surrogate is no text": r"\\u[dD][c-fC-F]|\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])",
-    "a reader would cut the arguments short at this JSON string": rf'"stops?".*({VALUE_ENDS})|'
-    rf"stops(>|</arg_key>).*({VALUE_ENDS})",
+    "a reader would cut the arguments short in this JSON string": (
+        rf'stops\W[^[]*\[.*".*({VALUE_ENDS})'
+    ),
     "where a marker gives the type, whitespace is part of a string, and no enum member has any": (
         rf'unit" type="(raw">|string"<\|sep\|>)(km|mi)?{SPACE}'
     ),
 }
 ONLY_MASKWRIGHT = {
     "whitespace may stand between items, as it may between members": (
-        rf"</cofl:value>{SPACE}+<cofl:value|<stops>{SPACE}+\]<\]minimax\[>\[</"
+        rf"</cofl:value>{SPACE}+<c|<stops>{SPACE}+\]<\]minimax\[>\[</"
     ),
 }
 
@@ -114,7 +114,8 @@ def is_explained(output, token, is_ours):
     if text is None:
         return not is_ours  # XGrammar lets free text hold bytes that are not UTF-8.
     reasons = ONLY_MASKWRIGHT if is_ours else ONLY_XGRAMMAR
-    return any(re.search(reason, text, re.DOTALL) for reason in reasons.values())
+    within_token = rf"(?=.{{0,{len(token) - 1}}}\Z)"
+    return any(re.search(f"({why}){within_token}", text, re.DOTALL) for why in reasons.values())
 
 
 def compare_along_walks(tag, walks):
