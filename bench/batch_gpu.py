@@ -127,11 +127,15 @@ def main() -> None:
     table = {}
     for size in BATCH_SIZES:
         logits = torch.randn(size, len(tokenizer), device=arguments.device)
-        for name, path in [("Maskwright", OurPath), ("XGrammar", XGrammarPath)]:
-            # Two passes, since a mask that one had just filled would flatter the other.
-            parts = time_stages(path(tokenizer), ["fill", "upload", "apply"], sequences, logits)
-            whole = time_stages(path(tokenizer), ["whole step"], sequences, logits)
-            table[f"batch {size}, {name}"] = parts | whole
+        for name, path in [
+            ("Maskwright", OurPath(tokenizer)),
+            ("XGrammar", XGrammarPath(tokenizer)),
+        ]:
+            # Only the first pass meets schemas that the engine has not seen.
+            first = time_stages(path, ["whole step"], sequences, logits)
+            parts = time_stages(path, ["fill", "upload", "apply"], sequences, logits)
+            whole = time_stages(path, ["whole step"], sequences, logits)
+            table[f"batch {size}, {name}"] = parts | whole | {"at first use": first["whole step"]}
     print_table("µs", table)
     print_table("µs a step", time_decoding(arguments.model, arguments.tokens, arguments.device))
 
