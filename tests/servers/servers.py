@@ -15,6 +15,7 @@ import jsonschema
 import openai
 
 import maskwright as mw
+from maskwright.integrations._serving import Settings
 
 ENGINE = "vllm" if find_spec("vllm") else "sglang"
 ROOT = Path(__file__).parents[2]
@@ -44,6 +45,26 @@ LONG_KEYS = object_of(
     estimated_delivery_time_in_business_days={"type": "integer", "minimum": 1, "maximum": 9},
     requires_signature_on_delivery={"type": "boolean"},
 )
+
+
+def tool_lists():
+    """As a request gives them: strict, and not."""
+    parameters = CITY | {"properties": CITY["properties"] | {"tags": ONLY_MASKWRIGHT}}
+    for strict in (True, False):
+        functions = ({"name": name, "parameters": parameters, "strict": strict} for name in "fg")
+        yield [{"type": "function", "function": function} for function in functions]
+
+
+def refusals(sources):
+    """The reason for each of the named sources that is refused."""
+    assert sources
+    reasons = {}
+    for name, source in sources.items():
+        try:
+            source.check(Settings.read())
+        except ValueError as error:
+            reasons[name] = str(error)
+    return reasons
 
 
 @contextmanager
@@ -122,6 +143,7 @@ def train_ergo_tokenizer(folder):
         hard_vocab_limit=False,
         vocab_size=300,
         pad_id=3,
+        minloglevel=2,
     )
     return str(folder / "tokenizer.model")
 

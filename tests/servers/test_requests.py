@@ -84,8 +84,10 @@ def test_legacy_structural_tag(client):
 
 
 def test_required_tool_call(client):
-    tool = {"type": "function", "function": {"name": "confirm", "parameters": FLAG}}
-    answer = client.ask(tools=[tool], tool_choice="required", parallel_tool_calls=False)
+    tool = {"type": "function", "function": {"name": "confirm", "parameters": FLAG, "strict": True}}
+    answer = client.ask(
+        tools=[tool], tool_choice="required", parallel_tool_calls=False, max_tokens=50
+    )
     call = answer.choices[0].message.tool_calls[0].function
     assert call.name == "confirm"
     check(call.arguments, FLAG)
@@ -132,5 +134,7 @@ def test_limit_fails_only_its_request(client):
         doomed = pool.submit(client.ask, **with_grammar(ambiguous))
         bystander = pool.submit(client.valid_json, CITY)
     assert isinstance(doomed.exception(), openai.InternalServerError)
+    # vLLM has no way to tell the client why.
+    assert ENGINE == "vllm" or "step_work" in str(doomed.exception())
     assert bystander.result()
     client.valid_json(FLAG)

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from servers import (
@@ -15,11 +16,15 @@ from servers import (
     check_tokenizer,
     fetch,
     mistral_file,
+    refusals,
     running,
+    tool_lists,
     train_ergo_tokenizer,
     with_regex,
     with_schema,
 )
+
+from maskwright.integrations._serving import Source
 
 COMPACT = "--constrained-json-disable-any-whitespace"
 
@@ -109,3 +114,28 @@ def test_ergo_tokenizer(tmp_path):
     from sglang.srt.tokenizer.ergo_tokenizer import ErgoTokenizer
 
     check_tokenizer(ErgoTokenizer(train_ergo_tokenizer(tmp_path)))
+
+
+def test_the_constraints_of_every_tool_parser(tmp_path):
+    from sglang.srt.entrypoints.openai.protocol import Tool
+    from sglang.srt.function_call.function_call_parser import FunctionCallParser
+    from sglang.srt.tokenizer.ergo_tokenizer import ErgoTokenizer
+
+    tokenizers = {"ergo": ErgoTokenizer(train_ergo_tokenizer(tmp_path))}
+    sources = {}
+    for case in product(FunctionCallParser.ToolCallParserEnum, tool_lists(), ("auto", "required")):
+        model, tools, choice = case
+        tools = [Tool(**tool) for tool in tools]
+        try:
+            parser = FunctionCallParser(tools, model, tokenizers.get(model))
+            kind, value = parser.get_structure_constraint(choice) or (None, None)
+        except ValueError as error:
+            print(f"SGLang itself refuses {model} with {choice}: {error}")
+            continue
+        name = model, tools[0].function.strict, choice
+        if kind == "full_assistant_ebnf":
+            sources[name] = Source.context_free(value)
+        elif kind:
+            value = value.model_dump(by_alias=True) if kind == "structural_tag" else value
+            sources[name] = Source(kind, json.dumps(value))
+    assert refusals(sources) == {}

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,15 @@ from servers import (
     check_tokenizer,
     fetch,
     mistral_file,
+    refusals,
     running,
+    tool_lists,
     train_ergo_tokenizer,
     with_regex,
     with_schema,
 )
+
+from maskwright.integrations._serving import Source
 
 HERE = Path(__file__).parent
 COMPACT = "--structured-outputs-config.disable_any_whitespace=true"
@@ -155,3 +160,17 @@ def test_ergo_tokenizer(tmp_path):
     from vllm.tokenizers.ergo import ErgoTokenizer
 
     check_tokenizer(ErgoTokenizer(train_ergo_tokenizer(tmp_path)))
+
+
+def test_the_tags_of_every_tool_parser():
+    from vllm.tool_parsers import structural_tag_registry as registry
+
+    models = sorted(registry.SUPPORTED_STRUCTURAL_TAG_MODELS)
+    sources = {}
+    for case in product(models, tool_lists(), ("auto", "required"), (False, True)):
+        model, tools, choice, reasoning = case
+        tools = [registry.ChatCompletionToolsParam(**tool) for tool in tools]
+        if tag := registry.get_model_structural_tag(model, tools, choice, reasoning):
+            name = model, tools[0].function.strict, choice, reasoning
+            sources[name] = Source("structural_tag", json.dumps(tag.model_dump()))
+    assert refusals(sources) == {}
