@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any, Literal, get_args
@@ -27,22 +28,20 @@ _state = SimpleNamespace(was_named=False, misfit=None)
 @functools.cache
 def install() -> None:
     admit_name()
-    try:
-        for target, wrapper in _WRAPPERS.items():
-            wrap(target, wrapper)
+    with _noting_misfit():
+        wrap("vllm.sampling_params:SamplingParams._validate_structured_outputs", _validate_request)
+        wrap("vllm.v1.structured_output:StructuredOutputManager.__init__", _start_manager)
         from vllm.v1.worker.gpu.spec_decode.speculator_config import register_speculative_method
 
         register_speculative_method(NAME, f"{__package__}._speculation.Config")
-    except (ImportError, AttributeError, TypeError) as error:
-        _state.misfit = error
     if _state.was_named or replaces_xgrammar():
-        _check_fit()
+        _select()
 
 
 @functools.cache
 def admit_name() -> None:
     """Widens `StructuredOutputsConfig.backend`, a `Literal` in a pydantic dataclass."""
-    try:
+    with _noting_misfit():
         from pydantic.dataclasses import rebuild_dataclass
         from vllm.config.structured_outputs import StructuredOutputsConfig as Config
 
@@ -53,9 +52,8 @@ def admit_name() -> None:
         for validator in Config.__pydantic_decorators__.model_validators.values():
             validator.func = _config_validator(validator.func)
         rebuild_dataclass(Config, force=True)
-    except (ImportError, AttributeError, KeyError, TypeError) as error:
+    if _state.misfit:
         # vLLM will refuse the name in its own words, so this is the last chance to say why.
-        _state.misfit = error
         _logger.warning(_misfit_message())
 
 
@@ -68,13 +66,28 @@ def _config_validator(stock: Stock) -> Stock:
     """vLLM's own refuses the whitespace option for names that it does not know."""
 
     def validate(config: Any) -> Any:
-        if config.backend != NAME:
-            return stock(config)
-        _state.was_named = True
-        _check_fit()
-        return config
+        if config.backend == NAME:
+            _state.was_named = True
+            _select()
+        return config if is_selected(config) else stock(config)
 
     return validate
+
+
+def _select() -> None:
+    """Beam search is wrapped only now, because importing it takes a worker about a second."""
+    owner = "vllm.entrypoints.generate.beam_search.offline:BeamSearchOfflineMixin"
+    with _noting_misfit():
+        wrap(f"{owner}._init_beam_search_structured_output", _start_beam_search)
+    _check_fit()
+
+
+@contextmanager
+def _noting_misfit() -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, AttributeError, KeyError, TypeError) as error:
+        _state.misfit = error
 
 
 def _check_fit() -> None:
@@ -143,11 +156,3 @@ def _update_requests(stock: Stock, runner: Any, scheduler_output: Any) -> None:
     # The worker reads only the length of a draft from the scheduler, and keeps the ids itself.
     if take_drafts := getattr(runner.speculator, "take_scheduled_drafts", None):
         take_drafts(scheduler_output.scheduled_spec_decode_tokens)
-
-
-_WRAPPERS: dict[str, Stock] = {
-    "vllm.sampling_params:SamplingParams._validate_structured_outputs": _validate_request,
-    "vllm.v1.structured_output:StructuredOutputManager.__init__": _start_manager,
-    "vllm.entrypoints.generate.beam_search.offline:"
-    "BeamSearchOfflineMixin._init_beam_search_structured_output": _start_beam_search,
-}
