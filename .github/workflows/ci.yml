@@ -48,7 +48,7 @@ jobs:
           args: --locked --release --out dist
           manylinux: "2_28"
       - shell: bash
-        run: pip install dist/*.whl && python examples/masks.py
+        run: pip install dist/*.whl && python ci/run_examples.py --first README.md
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}

@@ -21,11 +21,6 @@ def test_page(page, monkeypatch):
     run_examples.run(page, run_examples.examples(page))
 
 
-def test_masks_example(capsys):
-    runpy.run_path(ROOT / "examples/masks.py")
-    assert json.loads(capsys.readouterr().out) in ({"ok": True}, {"ok": False})
-
-
 def test_logits_processor_example(monkeypatch, capsys):
     schema = ROOT / "examples/person.schema.json"
     monkeypatch.setattr(sys, "argv", ["logits_processor.py", str(schema)])
