@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 
 import pytest
@@ -138,4 +139,17 @@ def test_the_constraints_of_every_tool_parser(tmp_path):
         elif kind:
             value = value.model_dump(by_alias=True) if kind == "structural_tag" else value
             sources[name] = Source(kind, json.dumps(value))
+    assert refusals(sources) == {}
+
+
+def test_the_answer_frames():
+    from sglang.srt.parser.answer_frame import InklingAnswerFrame, MuseAnswerFrame
+
+    options = {"in_answer_block": False, "max_think_tokens": 100, "allows_tools": True}
+    sources = {
+        frame: Source("json_schema", json.dumps(CITY)).framed(
+            partial(frame().structural_tag, **options)
+        )
+        for frame in (InklingAnswerFrame, MuseAnswerFrame)
+    }
     assert refusals(sources) == {}
