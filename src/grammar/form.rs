@@ -86,6 +86,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(self, root: RuleId) -> Form {
+        self.inspector.rest();
         let capturing = self.has_captures.then(OnceLock::new);
         Form { rules: self.rules, root, relaxed: self.relaxed, notes: self.notes, capturing }
     }

@@ -12,7 +12,9 @@ use crate::limits::{Fuel, Limits};
 use crate::vocabulary::Alphabet;
 
 /// A rule may ask for as long as it lives, so its lexer starts afresh at this size.
-const MOST_BYTES_KEPT: usize = 256 << 10;
+const MOST_BYTES_KEPT: usize = 4 << 20;
+/// A lexer this large is not worth keeping once the grammar is checked.
+const MOST_BYTES_AT_REST: usize = 128 << 10;
 
 /// Answers for one vocabulary's alphabet. What an answer is charged never depends on earlier ones.
 pub(crate) struct Inspector {
@@ -30,6 +32,11 @@ impl Inspector {
         let mut lexer = self.lexer.lock();
         lexer.take_if(|lexer| lexer.memory_usage() > MOST_BYTES_KEPT);
         Arc::clone(lexer.get_or_insert_with(|| Arc::new(Lexer::new(self.alphabet, &self.limits))))
+    }
+
+    /// Lets go of what checking a grammar has left behind.
+    pub(crate) fn rest(&self) {
+        self.lexer.lock().take_if(|lexer| lexer.memory_usage() > MOST_BYTES_AT_REST);
     }
 
     /// The bytes that it holds now.
