@@ -36,3 +36,7 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }
+
+/// A new grammar makes and frees hundreds of small values, and a mask miss touches new memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
