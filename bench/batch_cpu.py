@@ -7,7 +7,7 @@ Every result is checked. Compiling is not timed. At "first use" Maskwright's cac
 from collections.abc import Callable
 from functools import partial
 from statistics import fmean, median
-from time import perf_counter_ns
+from time import perf_counter_ns, process_time_ns
 from typing import Any
 
 import llguidance.torch
@@ -28,6 +28,8 @@ from batches import (
     read_sequences,
 )
 
+Clock = Callable[[], int]
+
 ENGINES = [Maskwright, XGrammar, Llguidance]
 APPLIERS: dict[str, Callable[[torch.Tensor, torch.Tensor], Any]] = {
     "Maskwright": mw.apply_bitmask,
@@ -37,18 +39,20 @@ APPLIERS: dict[str, Callable[[torch.Tensor, torch.Tensor], Any]] = {
 }
 
 
-def microseconds(call: Callable[[], Any]) -> float:
-    began = perf_counter_ns()
+def microseconds(call: Callable[[], Any], clock: Clock) -> float:
+    began = clock()
     call()
-    return (perf_counter_ns() - began) / 1000
+    return (clock() - began) / 1000
 
 
-def time_fills(engine: Any, sequences: list[Sequence], bitmask: torch.Tensor) -> float:
+def time_fills(
+    engine: Any, sequences: list[Sequence], bitmask: torch.Tensor, clock: Clock
+) -> float:
     times, words = [], bitmask.numpy()
     for matchers, steps in batches(engine, sequences, len(bitmask)):
         fill = engine.filler(matchers, bitmask)
         for tokens in steps:
-            times.append(microseconds(fill))
+            times.append(microseconds(fill, clock))
             assert all(words[row, t // 32] >> t % 32 & 1 for row, t in enumerate(tokens))
             advance(engine, matchers, tokens)
     return fmean(times)
@@ -63,14 +67,16 @@ def real_bitmasks(engine: Any, sequences: list[Sequence], bitmask: torch.Tensor)
     return bitmasks
 
 
-def time_applies(name: str, bitmasks: list[torch.Tensor], fresh: torch.Tensor) -> float:
+def time_applies(
+    name: str, bitmasks: list[torch.Tensor], fresh: torch.Tensor, clock: Clock
+) -> float:
     """The mean over the masks of each one's median time. The first call may compile a kernel."""
     logits, medians = fresh.clone(), []
     for bitmask in bitmasks:
         times = []
         for _ in range(7):
             logits.copy_(fresh)
-            times.append(microseconds(partial(APPLIERS[name], logits, bitmask)))
+            times.append(microseconds(partial(APPLIERS[name], logits, bitmask), clock))
         medians.append(median(times))
         if name != "plain write":
             allowed = (bitmask[:, :, None] >> torch.arange(32, dtype=torch.int32) & 1).flatten(1)
@@ -79,7 +85,10 @@ def time_applies(name: str, bitmasks: list[torch.Tensor], fresh: torch.Tensor) -
 
 
 def main() -> None:
-    arguments = argument_parser(__doc__).parse_args()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--cpu-time", action="store_true", help="for one core of a busy machine")
+    arguments = parser.parse_args()
+    clock = process_time_ns if arguments.cpu_time else perf_counter_ns
     tokenizer, sequences = arguments.tokenizer, read_sequences(arguments, ENGINES)
     bitmasks = [xgrammar.allocate_token_bitmask(size, len(tokenizer)) for size in BATCH_SIZES]
     table = {}
@@ -87,7 +96,8 @@ def main() -> None:
         engines = {engine.__name__: engine(tokenizer) for engine in ENGINES}
         for use in ("first use", "again"):
             table[f"batch {len(bitmask)}, {use}"] = {
-                name: time_fills(engine, sequences, bitmask) for name, engine in engines.items()
+                name: time_fills(engine, sequences, bitmask, clock)
+                for name, engine in engines.items()
             }
     print_table("fill, µs", table)
 
@@ -97,7 +107,7 @@ def main() -> None:
         for dtype in (torch.float32, torch.bfloat16):
             logits = torch.randn(len(bitmask), len(tokenizer)).to(dtype)
             table[f"batch {len(bitmask)}, {str(dtype).removeprefix('torch.')}"] = {
-                name: time_applies(name, masks, logits) for name in APPLIERS
+                name: time_applies(name, masks, logits, clock) for name in APPLIERS
             }
     print_table("apply, µs", table)
 
