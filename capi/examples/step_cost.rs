@@ -10,11 +10,14 @@ use std::{env, fs, ptr};
 use libloading::Library;
 use maskwright::{Compiler, Grammar, JsonOptions, Matcher, TokenId, Tokenizer};
 
-const SCHEMA: &str = include_str!("../../examples/llama.cpp/city.schema.json");
+/// Every mask of it is cached. Those are the cheapest steps, so the interface weighs most on them.
+const SCHEMA: &str = r#"{"properties": {"city_name": {"type": "string"},
+    "country_name": {"type": "string"}, "population_in_millions": {"type": "number"},
+    "is_capital_city": {"type": "boolean"}, "famous_landmarks": {"items": {"type": "string"}}}}"#;
 const OUTPUT: &str = r#"{"city_name": "Paris", "country_name": "France",
     "population_in_millions": 2.1, "is_capital_city": true,
     "famous_landmarks": ["The Eiffel Tower", "The Louvre Museum", "The cathedral of Notre-Dame"]}"#;
-const ROUNDS: usize = 20_000;
+const ROUNDS: usize = 5_000;
 
 type Handle = *mut c_void;
 type Outcome<T> = Result<T, Box<dyn Error>>;

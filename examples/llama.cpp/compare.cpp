@@ -1,13 +1,18 @@
 // Times Maskwright's sampler beside llama.cpp's grammar sampler, on one GBNF grammar and the same
 // logits. Both start cold. It fails if they would choose different tokens.
 
-#include <chrono>
+#include <ctime>
 #include <numeric>
 
 #include "model.hpp"
 #include "sampler.hpp"
 
-using Clock = std::chrono::steady_clock;
+// This thread's CPU time in microseconds, which other programs on the machine do not add to.
+static double now() {
+    timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
+}
 
 struct Contender {
     const char *name;
@@ -20,16 +25,15 @@ struct Contender {
         for (llama_token id = 0; id < size; id++) candidates[id] = {id, logits[id], 0};
         llama_token_data_array array{candidates.data(), candidates.size(), -1, false};
 
-        const auto began = Clock::now();
+        const double began = now();
         llama_sampler_apply(sampler.get(), &array);
-        const auto applying = Clock::now() - began;
+        const double applying = now() - began;
         const auto by_logit = [](const auto &a, const auto &b) { return a.logit < b.logit; };
         const llama_token best =
             std::max_element(candidates.begin(), candidates.end(), by_logit)->id;
-        const auto picked = Clock::now();
+        const double picked = now();
         llama_sampler_accept(sampler.get(), best);
-        const std::chrono::duration<double, std::micro> spent = applying + (Clock::now() - picked);
-        microseconds.push_back(spent.count());
+        microseconds.push_back(applying + now() - picked);
         return best;
     }
 
