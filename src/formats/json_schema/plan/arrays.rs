@@ -71,6 +71,20 @@ impl Array {
         self.tallies.iter().zip(counts).enumerate().map(step).collect()
     }
 
+    /// Whether another class has all the values of this one, and differs only in tallies that can
+    /// no longer fail.
+    fn is_redundant(&self, cursor: &ArrayCursor, class: u32) -> bool {
+        let bounded = self.tallies.iter().enumerate().filter(|(_, tally)| tally.max != UNBOUNDED);
+        let open =
+            bounded.fold(self.short_tallies(&cursor.counts), |open, (bit, _)| open | 1 << bit);
+        let classes = self.classes(cursor.len);
+        let ours = classes[class as usize].counted_by;
+        let is_wider = |theirs: Bits| theirs != ours && theirs & !ours == 0;
+        classes
+            .iter()
+            .any(|other| is_wider(other.counted_by) && (ours ^ other.counted_by) & open == 0)
+    }
+
     /// Whether any number of such items fit the tallies.
     fn is_neutral(&self, class: Class) -> bool {
         let mut tallies = self.tallies.iter().enumerate();
@@ -133,8 +147,9 @@ impl Plan {
         let array = self.array(cursor);
         let mut fitting = SmallVec::new();
         for class in 0..array.classes(cursor.len).len() as u32 {
-            fuel.charge(1)?;
-            if let Some((value, next)) = self.after_item(cursor, class)
+            fuel.charge(1 + array.classes(cursor.len).len() / 8)?;
+            if !array.is_redundant(cursor, class)
+                && let Some((value, next)) = self.after_item(cursor, class)
                 && (array.tallies.is_empty() || self.finish_array(&next, fuel)?.is_some())
             {
                 fitting.push((class, value, next));

@@ -65,7 +65,8 @@ impl<'a> Completion<'a> {
             let size = plan
                 .key_size(object, key)
                 .filter(|&size| ceiling.is_none_or(|ceiling| size < ceiling))?;
-            Some(Way { key, size, passes: object.passes(key) })
+            let way = Way { key, size, passes: object.passes(key) };
+            (!object.is_redundant(key, cursor.wanted)).then_some(way)
         };
         let mut pending = Vec::new();
         for variants in object.variants().filter(|variants| !cursor.has_used(variants.start)) {

@@ -85,6 +85,21 @@ impl Object {
         }
     }
 
+    /// Whether `key` passes no more of `wanted` than the first of its kind, which has all its values.
+    pub(super) fn is_redundant(&self, key: Key, wanted: Bits) -> bool {
+        if self.clauses == 0 {
+            return false;
+        }
+        let first = match key {
+            Key::Member(index) => Key::Member(self.variants_of(index).start as u32),
+            Key::Extra(index) => {
+                let region = self.extras[index as usize].region;
+                Key::Extra(self.extras.partition_point(|extra| extra.region < region) as u32)
+            }
+        };
+        key != first && (self.passes(key) ^ self.passes(first)) & wanted == 0
+    }
+
     pub(super) fn passes_if_absent(&self, member: u32) -> Bits {
         self.effects.get(member as usize).map_or(0, |effect| effect.passes_if_absent)
     }
@@ -126,7 +141,7 @@ pub(crate) struct ObjectCursor {
     /// How many keys were written. It stops growing where that makes no difference.
     pub(super) count: u32,
     /// The clauses that no member has passed.
-    wanted: Bits,
+    pub(super) wanted: Bits,
     pub(super) extra_keys: Seen,
     /// What is left of each object that this one must differ from and does not yet.
     pub(super) rivals: Seen,
@@ -254,6 +269,7 @@ impl Plan {
                 effects.iter().all(is_idle).then_some(member.presence == Presence::Optional)
             };
             if !cursor.has_used(index)
+                && !object.is_redundant(Key::Member(index), cursor.wanted)
                 && self.size(member.value).is_some()
                 && (!is_tight || fits(Key::Member(index), likeness())?)
             {
@@ -263,6 +279,7 @@ impl Plan {
         for (index, extra) in (0..).zip(&object.extras).filter(|_| ordered.is_none()) {
             if self.size(extra.value).is_some()
                 && rooms[extra.region] > 0
+                && !object.is_redundant(Key::Extra(index), cursor.wanted)
                 && (!is_tight || fits(Key::Extra(index), None)?)
             {
                 keys.extras.push((index, cursor.extra_keys.clone()));
@@ -310,10 +327,17 @@ impl Plan {
     ) -> Result<Option<Key>> {
         let object = self.object(cursor);
         let planned = self.finish_object(cursor, fuel)?.and_then(|finish| finish.first);
-        let is_idle = |key| matches!(key, Key::Extra(_)) && object.passes(key) & cursor.wanted == 0;
-        Ok(keys
-            .iter()
-            .min_by_key(|&key| (Some(key) != planned, is_idle(key), self.key_size(object, key))))
+        if keys.iter().any(|key| Some(key) == planned) {
+            return Ok(planned);
+        }
+        // Only rivals rule out the planned key, or the planned end.
+        let mut options = Vec::new();
+        for key in keys.iter() {
+            let rest = self.finish_object(&self.after_key(cursor, key, None).1, fuel)?;
+            let sizes = self.key_size(object, key).zip(rest);
+            options.extend(sizes.map(|(size, rest)| (size.saturating_add(rest.size), key)));
+        }
+        Ok(options.into_iter().min_by_key(|option| option.0).map(|option| option.1))
     }
 
     fn rooms(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Rooms> {
