@@ -1,6 +1,6 @@
 //! A decoding loop. Random logits stand in for a model.
 //!
-//! usage: `cargo run --example decode -- TOKENIZER_FILE`
+//! usage: `cargo run --features loaders --example decode -- TOKENIZER_FILE`
 
 use std::error::Error;
 use std::{env, fs};
