@@ -1,11 +1,23 @@
 //! Bounds on what one request may cost. Work is counted, never timed, so that every
 //! tensor-parallel rank reaches the same verdict.
 
+use std::cell::Cell;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::LimitError;
+
+/// References let a grammar go this many times deeper than its text may nest. Each level can take
+/// a few kilobytes of stack.
+const DEPTH_PER_NESTING: usize = 25;
+/// The work of a compile between two looks at its depth.
+const WORK_PER_LOOK: u64 = 4096;
+
+thread_local! {
+    /// How many levels of [`recurse`] this thread is in.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
 
 /// What one grammar or one sequence may cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -13,7 +25,7 @@ use crate::error::LimitError;
 pub struct Limits {
     /// The size of a grammar's text, in bytes.
     pub grammar_bytes: u64,
-    /// How deeply a grammar's text may nest.
+    /// How deeply a grammar's text may nest. Through references it may go 25 times as deep.
     pub nesting: u64,
     /// Units of work to check and normalise one grammar.
     pub compile_work: u64,
@@ -89,18 +101,40 @@ impl fmt::Display for Limit {
 #[derive(Clone, Debug)]
 pub(crate) struct Fuel {
     spent: u64,
+    /// Charging past this takes a closer look.
+    next_look: u64,
     bound: LimitError,
+    nesting: u64,
 }
 
 impl Fuel {
     pub(crate) fn new(limits: &Limits, limit: Limit) -> Self {
-        Self { spent: 0, bound: limits.exceeded(limit) }
+        let bound = limits.exceeded(limit);
+        // A step's depth depends on what is cached, so only a compile's is looked at.
+        let next_look = if limit == Limit::CompileWork { 0 } else { bound.value };
+        Self { spent: 0, next_look, bound, nesting: limits.nesting }
     }
 
     #[inline]
     pub(crate) fn charge(&mut self, units: usize) -> Result<(), LimitError> {
         self.spent = self.spent.saturating_add(units as u64);
-        if self.spent > self.bound.value { Err(self.bound) } else { Ok(()) }
+        if self.spent > self.next_look { self.look() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn look(&mut self) -> Result<(), LimitError> {
+        if self.spent > self.bound.value {
+            return Err(self.bound);
+        }
+        self.check_depth(DEPTH.get())?;
+        self.next_look = self.spent.saturating_add(WORK_PER_LOOK).min(self.bound.value);
+        Ok(())
+    }
+
+    /// Refuses a grammar that is too deep once its references are followed.
+    pub(crate) fn check_depth(&self, depth: usize) -> Result<(), LimitError> {
+        let error = LimitError { limit: Limit::Nesting, value: self.nesting };
+        if (depth / DEPTH_PER_NESTING) as u64 > error.value { Err(error) } else { Ok(()) }
     }
 
     /// The error for work that is known to be too much.
@@ -116,5 +150,13 @@ impl Fuel {
 /// Runs one level of a recursion that follows input, on a new stack segment if this one runs low.
 #[inline]
 pub(crate) fn recurse<T>(level: impl FnOnce() -> T) -> T {
+    struct Restore(usize);
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+    let _restore = Restore(DEPTH.replace(DEPTH.get() + 1));
     stacker::maybe_grow(96 << 10, 2 << 20, level)
 }

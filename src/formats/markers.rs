@@ -41,6 +41,11 @@ fn trie(words: &[&str], depth: usize) -> Pattern {
     }))
 }
 
+/// What to charge for a pattern of `words`.
+pub(crate) fn work_of(words: &[&str]) -> usize {
+    words.iter().map(|word| word.len() * Pattern::TEXT_WORK).sum()
+}
+
 /// What precedes `marker` in an output that ends with it.
 pub(crate) fn text_before<'a>(
     marker: &str,

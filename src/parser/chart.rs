@@ -25,7 +25,7 @@ pub(crate) struct Context<'a> {
     pub(crate) vocabulary: &'a Vocabulary,
     pub(crate) lexer: &'a Lexer,
     pub(crate) fuel: Fuel,
-    /// The part of the fuel that went into rows, which a sequence keeps alive.
+    /// The work that went into rows and large lexer states, which a sequence keeps alive.
     pub(crate) row_work: usize,
     /// Whether a rule has read the output.
     pub(crate) has_read: bool,

@@ -11,6 +11,8 @@ use crate::vocabulary::{TokenId, bytes_in};
 
 /// What the output holds for a special token. UTF-8 never uses it.
 pub(super) const SPECIAL_BYTE: u8 = 0xFF;
+/// A lexer state that costs more may be large, and a sequence keeps it alive as it does a row.
+const SMALL_STATE_COST: usize = 256;
 
 /// A parse between two tokens: an interned list of threads, and whether the output may end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -262,6 +264,9 @@ impl Chart {
 fn advance_regex(expr: &mut Expr, byte: u8, context: &mut Context<'_>) -> Result<bool> {
     let moves = context.lexer.moves(*expr, byte);
     context.fuel.charge(moves.cost)?;
+    if moves.cost > SMALL_STATE_COST {
+        context.row_work += context.lexer.size(*expr) / 2;
+    }
     *expr = moves.next(byte);
     if *expr == Expr::UNDECIDED {
         Err(context.fuel.exhausted().into())

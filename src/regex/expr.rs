@@ -72,6 +72,9 @@ pub(super) struct Facts {
     pub(super) reach: u32,
     /// The work of taking its derivatives with nothing cached.
     pub(super) size: u32,
+    /// The sizes of the optional items that it starts with. In `a?a?a?`, the derivative of each
+    /// item copies those of all the later ones.
+    optional_size: u32,
     /// Equal for expressions that differ only in their counters; zero where there is no counter.
     pub(super) skeleton: u32,
     /// The most characters that any counter in it counts to, by its shortest turns.
@@ -88,6 +91,7 @@ impl Facts {
         gap: 0,
         reach: 0,
         size: 1,
+        optional_size: 0,
         skeleton: 0,
         highest_count: 0,
     };
@@ -170,6 +174,7 @@ impl Facts {
     }
 
     fn then(self, tail: Self) -> Self {
+        let past_head = tail.size.saturating_add(tail.optional_size / 64);
         Self {
             is_nullable: self.is_nullable && tail.is_nullable,
             is_inhabited: self.is_inhabited && tail.is_inhabited,
@@ -178,7 +183,12 @@ impl Facts {
             longest: self.longest.saturating_add(tail.longest),
             gap: self.gap.max(tail.gap),
             reach: self.reach.saturating_add(tail.shortest).max(tail.reach),
-            size: self.size.saturating_add(if self.is_nullable { tail.size } else { 0 }),
+            size: self.size.saturating_add(if self.is_nullable { past_head } else { 0 }),
+            optional_size: if self.is_nullable {
+                self.size.saturating_add(tail.optional_size)
+            } else {
+                0
+            },
             ..Self::UNKNOWN
         }
     }

@@ -56,6 +56,7 @@ impl Inspector {
     /// Whether no string of `pattern` can be written. For the content of a JSON string, ask about
     /// [`Pattern::json_content`], since an escape can write what the vocabulary lacks.
     pub(crate) fn is_empty(&self, pattern: &Pattern, fuel: &mut Fuel) -> Result<bool> {
+        fuel.check_depth(pattern.depth())?;
         let is_total = self.alphabet.is_full()
             || (pattern.is_json_content() && self.alphabet.has_printable_ascii());
         if pattern.is_nullable() || pattern.is_nothing() || (pattern.is_plain() && is_total) {

@@ -82,6 +82,11 @@ impl Lexer {
         self.facts(expr).is_nullable
     }
 
+    /// About how many parts a state has.
+    pub(crate) fn size(&self, expr: Expr) -> usize {
+        self.facts(expr).size as usize
+    }
+
     pub(super) fn intern(&self, kind: Kind) -> Expr {
         Expr(self.nodes.intern(kind, |node, kind| node.kind == *kind, |kind| self.new_node(kind)))
     }

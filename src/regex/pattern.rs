@@ -88,11 +88,16 @@ struct Node {
     hash: u64,
     nullable: bool,
     plain: bool,
+    depth: u32,
 }
 
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
 impl Pattern {
+    /// What a format charges for each byte of its users' text that it makes a pattern of. The lexer
+    /// keeps a node of about 200 bytes for each.
+    pub(crate) const TEXT_WORK: usize = 5;
+
     fn new(operator: Operator, parts: Vec<Self>) -> Self {
         let mut hasher = HASHER.build_hasher();
         std::mem::discriminant(&operator).hash(&mut hasher);
@@ -125,7 +130,8 @@ impl Pattern {
         };
         let plain = !matches!(operator, Operator::And | Operator::Not | Operator::Sized { .. })
             && parts.iter().all(|part| part.0.plain);
-        Self(Arc::new(Node { operator, parts, hash: hasher.finish(), nullable, plain }))
+        let depth = parts.iter().map(|part| part.0.depth + 1).max().unwrap_or(0);
+        Self(Arc::new(Node { operator, parts, hash: hasher.finish(), nullable, plain, depth }))
     }
 
     /// No string at all.
@@ -284,6 +290,10 @@ impl Pattern {
     /// Whether it is free of intersection, complement and lengths, so that only `nothing` is empty.
     pub(super) fn is_plain(&self) -> bool {
         self.0.plain
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.0.depth as usize
     }
 
     pub(super) fn is_json_content(&self) -> bool {

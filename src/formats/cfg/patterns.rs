@@ -24,7 +24,7 @@ pub(crate) fn substrings<'a>(
 ) -> Result<Pattern> {
     let states = suffix_automaton(chunks, fuel)?;
     let moves = states.iter().flat_map(|state| state.moves.keys());
-    fuel.charge(moves.map(|chunk| 4 + chunk.len() / 4).sum())?;
+    fuel.charge(moves.map(|chunk| 4 + chunk.len() * Pattern::TEXT_WORK).sum())?;
     let mut order: Vec<_> = (0..states.len()).collect();
     order.sort_unstable_by_key(|&state| states[state].depth);
     let mut patterns = vec![Pattern::empty(); states.len()];

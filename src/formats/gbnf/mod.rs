@@ -139,7 +139,11 @@ impl<'a> Parser<'a, '_> {
         let start = self.reader.at;
         Ok(Some(match self.reader.peek() {
             None | Some('|' | ')') => return Ok(None),
-            Some('"') => self.cfg.literal(&self.reader.string(is_escapable)?),
+            Some('"') => {
+                let text = self.reader.string(is_escapable)?;
+                self.builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
+                self.cfg.literal(&text)
+            }
             Some('[') => {
                 let class = self.class()?;
                 self.cfg.pattern(class)

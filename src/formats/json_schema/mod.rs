@@ -22,6 +22,7 @@ pub(crate) use read::Resources;
 use read::{Reader, Trial};
 use rule::JsonRule;
 
+use super::markers::work_of;
 use super::{JsonOptions, OnUnsupported};
 use crate::error::Result;
 use crate::grammar::{Builder, RuleId};
@@ -51,6 +52,7 @@ pub(crate) fn lower_arguments(
     options: &JsonOptions,
     builder: &mut Builder,
 ) -> Result<RuleId> {
+    builder.fuel.charge(work_of(arguments.excludes))?;
     let syntax = arguments.style.syntax();
     let narrowing = &match syntax {
         Some(syntax) => syntax.narrowing(arguments.excludes),

@@ -270,6 +270,7 @@ impl<'a> Parser<'a, '_> {
         }
         self.skip_blanks();
         if !self.reader.eat("..") {
+            self.builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
             return Ok(Pattern::text(&text));
         }
         self.skip_blanks();

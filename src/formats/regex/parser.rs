@@ -71,7 +71,7 @@ pub(super) fn parse(
     dialect: Dialect,
     builder: &mut Builder,
 ) -> Result<Parsed> {
-    builder.fuel.charge(text.len())?;
+    builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
     let scope = Scope { flags, dialect, is_ascii: false, depth: 0 };
     let mut parser =
         Parser { text, at: 0, scope, builder, tree: Tree::default(), is_disputed: false };

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::compose::{Composer, Run};
 use crate::error::{Error, Result};
 use crate::formats::cfg::{Cfg, Expr, TokenSet};
-use crate::formats::markers::{any_of, text_without};
+use crate::formats::markers::{any_of, text_without, work_of};
 use crate::grammar::{Builder, RuleId, Words};
 use crate::limits::Fuel;
 use crate::regex::Pattern;
@@ -78,8 +78,10 @@ impl<'a> FreeText<'a> {
         if words.contains(&"") {
             return Err(Error::grammar("a trigger or an excluded string is empty"));
         }
+        composer.builder.fuel.charge(work_of(&words))?;
         let (free, mut fired) = (text_without(&words), Vec::new());
         for (overlaps, triggers) in self.by_overlaps(&words, &mut composer.builder.fuel)? {
+            composer.builder.fuel.charge(work_of(&overlaps))?;
             let overlapping = Pattern::concat([Pattern::any_text(), any_of(&overlaps)]);
             let before = cfg.unfolded(Pattern::and([free.clone(), overlapping.complement()]));
             let after = fire(composer, cfg, &triggers)?;

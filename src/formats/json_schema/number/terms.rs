@@ -57,7 +57,8 @@ impl Terms {
     pub(super) fn union<'a>(sets: impl Iterator<Item = &'a Self>, fuel: &mut Fuel) -> Result<Self> {
         let mut union = Self::default();
         for term in sets.flat_map(Self::as_slice) {
-            fuel.charge(term.size())?;
+            // An interval is over a hundred bytes, so this also bounds memory.
+            fuel.charge(4 * term.size())?;
             union.0.push(term.clone());
         }
         Ok(union.merged())

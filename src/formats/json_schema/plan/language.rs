@@ -126,6 +126,7 @@ impl Language {
             if matches(&longer, fuel)? && !removed.contains(&&*longer) {
                 continue;
             }
+            fuel.charge(text.len() * Pattern::TEXT_WORK)?;
             let gone = removed.iter().filter(|other| other.starts_with(text.as_str()));
             let extensions = Pattern::and([
                 self.pattern.clone(),

@@ -32,6 +32,9 @@ bitflags! {
     }
 }
 
+/// A listed number takes several hundred bytes.
+const NUMBER_WORK: usize = 16;
+
 impl Types {
     pub(super) fn read(entry: Entry<'_>) -> Result<Self> {
         match entry.value.items() {
@@ -243,7 +246,10 @@ impl<'d> Reader<'d, '_> {
                 View::Null => literals |= Literals::NULL,
                 View::Bool(true) => literals |= Literals::TRUE,
                 View::Bool(false) => literals |= Literals::FALSE,
-                View::Number(_) => numbers.push(NumberSet::equal_to(&entry.at(value).number()?)),
+                View::Number(_) => {
+                    self.algebra.builder.fuel.charge(NUMBER_WORK)?;
+                    numbers.push(NumberSet::equal_to(&entry.at(value).number()?));
+                }
                 View::String(text) => strings.push(self.algebra.names.intern(text)),
                 View::Array(items) => {
                     let len = items.len() as u32;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::formats::cfg::TokenSet;
 use crate::formats::json_schema::document::{Document, Json, View};
 use crate::formats::json_schema::{Arguments, Style};
-use crate::formats::markers::text_without;
+use crate::formats::markers::{text_without, work_of};
 use crate::formats::{JsonOptions, KeyOrder, Whitespace, gbnf, lark, regex};
 use crate::grammar::{Builder, RuleId};
 use crate::limits::recurse;
@@ -209,8 +209,8 @@ impl<'d> Reader<'_, 'd> {
     /// The strings that free text must not hold.
     fn excludes(&mut self, fields: &mut Fields<'d>, ends: &[&'d str]) -> Result<Vec<&'d str>> {
         let mut excludes = fields.each("excludes", fields::filled_text)?;
-        self.composer.builder.fuel.charge(ends.iter().map(|end| 1 + end.len() / 16).sum())?;
         excludes.extend(ends);
+        self.composer.builder.fuel.charge(work_of(&excludes))?;
         Ok(excludes)
     }
 
