@@ -1,0 +1,9 @@
+//! Reads a JSON Schema, and follows it.
+#![no_main]
+
+use maskwright::Source;
+
+libfuzzer_sys::fuzz_target!(|text: &str| maskwright_fuzz::check(Source::JsonSchema(
+    text.into(),
+    Default::default()
+)));
