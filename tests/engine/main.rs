@@ -4,6 +4,7 @@ mod batch;
 mod budget;
 mod grammars;
 mod json_schema;
+mod limits;
 mod matcher;
 mod properties;
 mod reference;
