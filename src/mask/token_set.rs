@@ -71,6 +71,23 @@ impl TokenSet {
         }
     }
 
+    #[inline]
+    pub(super) fn copy_to(&self, mask: &mut [u32]) {
+        match self {
+            Self::Listed(tokens) => {
+                mask.fill(0);
+                set_bits(mask, tokens, true);
+            }
+            Self::Dense(words) => mask.copy_from_slice(words),
+        }
+    }
+
+    /// The words that adding it to a mask touches.
+    pub(super) fn write_cost(&self) -> usize {
+        let (Self::Listed(words) | Self::Dense(words)) = self;
+        words.len()
+    }
+
     pub(super) fn contains(&self, token: TokenId) -> bool {
         match self {
             Self::Listed(tokens) => tokens.contains(&token),
@@ -98,8 +115,7 @@ impl Index {
 
     fn intern_set(&self, set: TokenSet) -> SetId {
         SetId(self.token_sets.intern(set, PartialEq::eq, |set| {
-            let (TokenSet::Listed(words) | TokenSet::Dense(words)) = &set;
-            self.count_bytes(64 + size_of_val(&**words));
+            self.count_bytes(64 + size_of::<u32>() * set.write_cost());
             set
         }))
     }

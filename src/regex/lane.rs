@@ -15,6 +15,8 @@ const LOOP_SEARCH_DEPTH: u32 = 12;
 const LONGEST_RUN: u32 = 20;
 /// How many states they are followed through.
 const MOST_EXPLORED: usize = 48;
+/// A search that has cost this much does not start again without a lane.
+const MOST_RETRY_COST: u32 = 2000;
 
 /// Characters, by their first byte.
 #[derive(Clone, Copy, Default)]
@@ -118,8 +120,8 @@ impl Lexer {
     /// A run from a live state that covers much of a vocabulary.
     pub(crate) fn run(&self, expr: Expr) -> Run {
         let moves = self.moves(expr, 0);
-        // Few tokens are made of so few characters.
-        if moves.live.count_ones() < 4 {
+        // Few tokens are made of so few characters, and lanes this narrow only fan out.
+        if (moves.live.count_ones() as usize) < 2 * moves.targets.len() + 2 {
             return Run::default();
         }
         **moves.run.get_or_init(|| {
@@ -175,6 +177,30 @@ impl Lexer {
     pub(crate) fn explore(&self, start: Expr, mut is_admitted: impl FnMut(Expr) -> bool) -> Run {
         let first = self.writable(Chars { ascii: self.moves(start, 0).live, ..Chars::ALL });
         let mut run = Run { chars: first, ..Run::default() };
+        loop {
+            match self.follow_lanes(start, &mut run, &mut is_admitted) {
+                Some(gate) if run.cost < MOST_RETRY_COST => {
+                    run = Run {
+                        chars: Chars { ascii: run.chars.ascii & !gate.ascii, ..run.chars },
+                        count: 0,
+                        ..run
+                    }
+                }
+                _ => return run,
+            }
+        }
+    }
+
+    /// Lengthens `run` for as long as it stays about as wide. It stops early, and returns a lane, if
+    /// that lane is narrower than what the states past it would cost: the `<` of a `<tag>`, say.
+    fn follow_lanes(
+        &self,
+        start: Expr,
+        run: &mut Run,
+        is_admitted: &mut impl FnMut(Expr) -> bool,
+    ) -> Option<Chars> {
+        // The narrowest lane on the way to each state.
+        let mut gates: SmallVec<[Chars; MOST_EXPLORED]> = smallvec::smallvec![Chars::ALL];
         let mut met: SmallVec<[Expr; MOST_EXPLORED]> = smallvec::smallvec![start];
         let (mut layer, mut is_layered) = (0..1, true);
         while run.count < LONGEST_RUN && met.len() <= MOST_EXPLORED {
@@ -194,8 +220,19 @@ impl Lexer {
                     kept = Chars { ascii: kept.ascii | lane.ascii, leads: kept.leads | lane.leads };
                     match met.iter().position(|&known| known == next) {
                         Some(known) => is_layered &= known >= layer.end,
-                        None => met.push(next),
+                        None => {
+                            met.push(next);
+                            gates.push(std::cmp::min_by_key(
+                                gates[place],
+                                lane.and(chars),
+                                |gate| gate.width(),
+                            ));
+                        }
                     }
+                }
+                let gate = gates[place].and(run.chars);
+                if gate.ascii != 0 && gate.width() + chars.and(kept).width() < chars.width() {
+                    return Some(gate);
                 }
                 chars = chars.and(kept);
             }
@@ -210,13 +247,13 @@ impl Lexer {
                 break;
             }
             layer = layer.end..met.len();
-            run = Run {
+            *run = Run {
                 chars,
                 count: if layer.is_empty() { UNBOUNDED } else { run.count + 1 },
-                ..run
+                ..*run
             };
         }
-        run
+        None
     }
 
     /// Characters of which up to some number leave `expr` live, because it starts with a loop over

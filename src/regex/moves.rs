@@ -25,7 +25,7 @@ pub(crate) struct Moves {
     /// For each byte, twice the place of its target, plus one if the lexeme may end there.
     lanes: [u8; 128],
     /// The states that the live bytes lead to.
-    targets: SmallVec<[Expr; 4]>,
+    pub(super) targets: SmallVec<[Expr; 4]>,
     pub(super) run: OnceLock<Box<Run>>,
 }
 

@@ -199,7 +199,9 @@ impl<'a> Parser<'a, '_> {
     fn refuse_parameters(&self) -> Result<()> {
         let rest = self.reader.rest();
         let in_braces = rest.strip_prefix('{').unwrap_or_default().trim_start();
-        if rest.starts_with("::") {
+        if rest.starts_with("::=") {
+            Err(self.reader.unsupported(self.reader.at, "`::=`, which is GBNF and not Lark,"))
+        } else if rest.starts_with("::") {
             Err(self.reader.unsupported(self.reader.at, "a rule parameter"))
         } else if in_braces.starts_with(|char: char| char.is_alphabetic() || "_\"/".contains(char))
         {
