@@ -17,6 +17,8 @@ pub(crate) struct RuleId(u32);
 pub(crate) struct Form {
     rules: Vec<Arc<dyn AnyRule>>,
     pub(crate) root: RuleId,
+    /// The one that the rules share.
+    inspector: Arc<Inspector>,
     /// Constraints that were dropped because the caller asked for that.
     pub(crate) relaxed: Vec<String>,
     /// What is narrowed, or is only an annotation.
@@ -39,6 +41,7 @@ impl Form {
     pub(crate) fn memory_usage(&self) -> usize {
         let forms = 1 + usize::from(self.capturing.is_some());
         forms * self.rules.iter().map(|rule| rule.memory_usage()).sum::<usize>()
+            + self.inspector.memory_usage()
     }
 }
 
@@ -88,6 +91,13 @@ impl Builder {
     pub(crate) fn finish(self, root: RuleId) -> Form {
         self.inspector.rest();
         let capturing = self.has_captures.then(OnceLock::new);
-        Form { rules: self.rules, root, relaxed: self.relaxed, notes: self.notes, capturing }
+        Form {
+            rules: self.rules,
+            inspector: self.inspector,
+            root,
+            relaxed: self.relaxed,
+            notes: self.notes,
+            capturing,
+        }
     }
 }

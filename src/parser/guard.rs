@@ -77,7 +77,7 @@ impl Chart {
         let quoted: Text = [b"\"", begun, &[byte, b'"']].into_iter().flatten().copied().collect();
         let escape = &quoted[1..quoted.len() - 1];
         let could_be_whole =
-            matches!(escape, [_, letter] if *letter != b'u') || escape.len() % 6 == 0;
+            matches!(escape, [_, letter] if *letter != b'u') || escape.len().is_multiple_of(6);
         match could_be_whole.then(|| serde_json::from_slice::<String>(&quoted)) {
             Some(Ok(char)) => {
                 let mut spelling = Vec::new();

@@ -182,10 +182,6 @@ impl Trie {
         self.below[copy as usize] = Below { leads: MALFORMED, ..*self.below(root) };
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.nodes.len()
-    }
-
     #[inline]
     pub(crate) fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]

@@ -169,9 +169,10 @@ impl Strings {
 pub(crate) fn and(a: &Pattern, b: &Pattern) -> Pattern {
     if a == b || b.is_any_text() {
         a.clone()
-    } else if a.is_nothing() || b.is_nothing() {
-        Pattern::nothing()
-    } else if a.is_nullable() != b.is_nullable() && *a == b.clone().complement() {
+    } else if a.is_nothing()
+        || b.is_nothing()
+        || (a.is_nullable() != b.is_nullable() && *a == b.clone().complement())
+    {
         Pattern::nothing()
     } else {
         Pattern::and([a.clone(), b.clone()])
