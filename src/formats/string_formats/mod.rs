@@ -20,7 +20,9 @@ use crate::vocabulary::Alphabet;
 
 type Definition = fn() -> Approximation;
 
-const FORMATS: [(&str, Definition); 16] = [
+const JSON_POINTER: &str = "(/([^~]|~[01])*)?";
+
+const FORMATS: [(&str, Definition); 17] = [
     ("date-time", time::date_time),
     ("date", || Approximation::exact(time::date())),
     ("time", time::time),
@@ -35,7 +37,8 @@ const FORMATS: [(&str, Definition); 16] = [
     ("iri-reference", || exact(&uri::Syntax::IRI.reference())),
     ("uri-template", uri::template),
     ("uuid", || exact("(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")),
-    ("json-pointer", || exact("(/([^~]|~[01])*)?")),
+    ("json-pointer", || exact(JSON_POINTER)),
+    ("relative-json-pointer", relative_json_pointer),
     ("regex", || Approximation { sure: regex_subset::pattern(), possible: Pattern::any_text() }),
 ];
 
@@ -44,6 +47,12 @@ pub(crate) fn string_format(name: &str) -> Option<&'static Approximation> {
     static BUILT: [OnceLock<Approximation>; FORMATS.len()] = [const { OnceLock::new() }; _];
     let index = FORMATS.iter().position(|&(known, _)| known == name)?;
     Some(BUILT[index].get_or_init(FORMATS[index].1))
+}
+
+/// Only the newest draft lets the count be followed by a shift of the index.
+fn relative_json_pointer() -> Approximation {
+    let with = |shift| pattern(&format!("(0|[1-9][0-9]*) {shift} ([#]|{JSON_POINTER})"));
+    Approximation { sure: with(""), possible: with("([-+][0-9]+)?") }
 }
 
 fn exact(text: &str) -> Approximation {

@@ -119,6 +119,7 @@ fn identifiers() {
     let uuid = "2EB8aa08-AA98-11ea-B4AA-73B441D16380";
     check("uuid", &[uuid], &[], &[&uuid[1..], &uuid.replace('-', ""), &uuid.replace('E', "G")]);
     check("json-pointer", &["", "/", "/a~0~1//é\n"], &[], &["a", "/~", "/~2", "#/a"]);
+    check("relative-json-pointer", &["0", "12#", "1/a~0"], &["0+1/a"], &["", "/a", "01", "1##"]);
 }
 
 #[test]
