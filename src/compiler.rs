@@ -80,7 +80,7 @@ impl Compiler {
         let runtime = self.runtime(
             || {
                 let grammar = check(&key.source)?;
-                let form = grammar.form_for(self.vocabulary().alphabet())?;
+                let form = grammar.form_for(self.vocabulary())?;
                 form.check(self.vocabulary())?;
                 Ok(Arc::new(Recipe { key: key.clone(), grammar, form }))
             },

@@ -23,7 +23,7 @@ pub use structural_tag::{ToolChoice, ToolFormat, ToolOptions};
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, Form, RuleId};
 use crate::limits::{Limit, Limits};
-use crate::vocabulary::Alphabet;
+use crate::vocabulary::{Alphabet, Vocabulary};
 
 /// A grammar as its author wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -122,8 +122,7 @@ impl Source {
         }
     }
 
-    fn form(&self, alphabet: Alphabet, limits: &Limits) -> Result<Arc<Form>> {
-        let mut builder = Builder::new(alphabet, limits);
+    fn form(&self, mut builder: Builder) -> Result<Arc<Form>> {
         let root = self.lower(&mut builder)?;
         Ok(Arc::new(builder.finish(root)))
     }
@@ -147,7 +146,7 @@ impl Grammar {
     }
 
     pub(crate) fn checked(source: Arc<Source>, limits: &Limits) -> Result<Self> {
-        let form = source.form(Alphabet::FULL, limits)?;
+        let form = source.form(Builder::new(Alphabet::FULL, limits))?;
         Ok(Self { source, limits: *limits, form })
     }
 
@@ -228,23 +227,31 @@ impl Grammar {
         &self.form.notes
     }
 
-    /// The rules with their captures kept, if they have any.
-    pub(crate) fn capturing_form(&self) -> Result<Option<Arc<Form>>> {
+    /// The rules of `form`, which is for `vocabulary`, with their captures kept, if they have any.
+    pub(crate) fn capturing_form(
+        &self,
+        form: &Form,
+        vocabulary: &Vocabulary,
+    ) -> Result<Option<Arc<Form>>> {
         let lower = || {
             let mut builder = Builder::new(Alphabet::FULL, &self.limits);
             builder.keeps_captures = true;
-            let root = self.source.lower(&mut builder)?;
-            Ok(Arc::new(builder.finish(root)))
+            builder.vocabulary = Some(vocabulary.clone());
+            self.source.form(builder)
         };
-        self.form.capturing.as_ref().map(|form| form.get_or_init(lower).clone()).transpose()
+        form.capturing.as_ref().map(|kept| kept.get_or_init(lower).clone()).transpose()
     }
 
-    /// The rules for a vocabulary that can write `alphabet`.
-    pub(crate) fn form_for(&self, alphabet: Alphabet) -> Result<Arc<Form>> {
-        if alphabet.is_full() {
+    /// The rules for `vocabulary`. They are made again only if it lacks a byte, or if a literal names one
+    /// of its special tokens.
+    pub(crate) fn form_for(&self, vocabulary: &Vocabulary) -> Result<Arc<Form>> {
+        let alphabet = vocabulary.alphabet();
+        if alphabet.is_full() && !self.form.spells_special_token(vocabulary) {
             return Ok(Arc::clone(&self.form));
         }
-        self.source.form(alphabet, &self.limits).map_err(|mut error| {
+        let mut builder = Builder::new(alphabet, &self.limits);
+        builder.vocabulary = Some(vocabulary.clone());
+        self.source.form(builder).map_err(|mut error| {
             if let Error::Grammar(error) = &mut error {
                 error.message.insert_str(0, "the vocabulary lacks bytes that the grammar needs: ");
             }

@@ -1,5 +1,6 @@
 //! A whole grammar as rules, and the context that formats build it in.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::Rule;
@@ -13,6 +14,9 @@ use crate::vocabulary::{Alphabet, Vocabulary};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct RuleId(u32);
 
+/// Ends each of a form's literals. No name has this byte, so none is found across two of them.
+const END_OF_LITERAL: u8 = 0xFF;
+
 /// A checked grammar that matches something. It is immutable.
 pub(crate) struct Form {
     rules: Vec<Arc<dyn AnyRule>>,
@@ -25,6 +29,8 @@ pub(crate) struct Form {
     pub(crate) notes: Vec<String>,
     /// If the grammar has captures, the form that keeps them, once it is asked for.
     pub(crate) capturing: Option<OnceLock<Result<Arc<Form>>>>,
+    /// The literals that were taken as plain text, for want of a vocabulary.
+    literals: Vec<u8>,
 }
 
 impl Form {
@@ -38,10 +44,15 @@ impl Form {
         self.rules.iter().try_for_each(|rule| rule.check(vocabulary))
     }
 
+    /// Whether the grammar must be lowered again to match the special tokens of `vocabulary`.
+    pub(crate) fn spells_special_token(&self, vocabulary: &Vocabulary) -> bool {
+        vocabulary.special_names().spans(&self.literals).next().is_some()
+    }
+
     pub(crate) fn memory_usage(&self) -> usize {
         let forms = 1 + usize::from(self.capturing.is_some());
-        forms * self.rules.iter().map(|rule| rule.memory_usage()).sum::<usize>()
-            + self.inspector.memory_usage()
+        let rules: usize = self.rules.iter().map(|rule| rule.memory_usage()).sum();
+        forms * rules + self.inspector.memory_usage() + self.literals.capacity()
     }
 }
 
@@ -57,6 +68,9 @@ pub(crate) struct Builder {
     /// Captures keep rules from being folded, so only the form that reads them back has them.
     pub(crate) keeps_captures: bool,
     pub(crate) has_captures: bool,
+    /// Whose special tokens literals match. Without one, they are kept for the form to check later.
+    pub(crate) vocabulary: Option<Vocabulary>,
+    literals: Vec<u8>,
     rules: Vec<Arc<dyn AnyRule>>,
 }
 
@@ -70,6 +84,8 @@ impl Builder {
             notes: Vec::new(),
             keeps_captures: false,
             has_captures: false,
+            vocabulary: None,
+            literals: Vec::new(),
             rules: Vec::new(),
         }
     }
@@ -77,6 +93,16 @@ impl Builder {
     /// Refuses a grammar's text at `depth` levels if that is too deep.
     pub(crate) fn check_nesting(&self, depth: usize) -> Result<()> {
         Ok(self.limits.check(Limit::Nesting, depth)?)
+    }
+
+    /// Where a literal holds names of special tokens, as far as those are known.
+    pub(crate) fn special_names_in(&mut self, literal: &str) -> Vec<Range<usize>> {
+        if let Some(vocabulary) = &self.vocabulary {
+            return vocabulary.special_names().spans(literal.as_bytes()).collect();
+        }
+        self.literals.extend_from_slice(literal.as_bytes());
+        self.literals.push(END_OF_LITERAL);
+        Vec::new()
     }
 
     pub(crate) fn add_rule(&mut self, rule: impl Rule) -> RuleId {
@@ -91,13 +117,7 @@ impl Builder {
     pub(crate) fn finish(self, root: RuleId) -> Form {
         self.inspector.rest();
         let capturing = self.has_captures.then(OnceLock::new);
-        Form {
-            rules: self.rules,
-            inspector: self.inspector,
-            root,
-            relaxed: self.relaxed,
-            notes: self.notes,
-            capturing,
-        }
+        let Self { rules, inspector, relaxed, notes, literals, .. } = self;
+        Form { rules, root, inspector, relaxed, notes, capturing, literals }
     }
 }

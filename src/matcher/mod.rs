@@ -344,7 +344,8 @@ impl Matcher {
     /// # Errors
     /// If that takes more than [`Limits::compile_work`](crate::Limits). The matcher does not fail.
     pub fn captures(&self) -> Result<Vec<(String, Vec<u8>)>> {
-        let Some(form) = self.runtime.recipe.grammar.capturing_form()? else {
+        let recipe = &self.runtime.recipe;
+        let Some(form) = recipe.grammar.capturing_form(&recipe.form, self.vocabulary())? else {
             return Ok(Vec::new());
         };
         let starts = self.past.iter().map(|position| position.output_len);

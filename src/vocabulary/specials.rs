@@ -1,5 +1,7 @@
 //! Finds the names of special tokens in text.
 
+use std::ops::Range;
+
 use super::TokenId;
 
 /// The special tokens that have a name, in order of name.
@@ -21,7 +23,7 @@ impl SpecialNames {
         Self { sorted, is_first_byte }
     }
 
-    /// The tokens whose name `text` starts with, each with the length of that name.
+    /// The tokens whose name `text` starts with, longest first, each with that length.
     pub(crate) fn starting(&self, mut text: &[u8]) -> impl Iterator<Item = (TokenId, usize)> {
         let mut names = &self.sorted[..];
         std::iter::from_fn(move || {
@@ -36,6 +38,19 @@ impl SpecialNames {
                 }
             }
             None
+        })
+    }
+
+    /// Where names stand in `text`, in order. Names that overlap make one span.
+    pub(crate) fn spans(&self, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let longest = |at: usize| Some(at..at + self.starting(&text[at..]).next()?.1);
+        let mut names = (0..text.len()).filter_map(longest).peekable();
+        std::iter::from_fn(move || {
+            let mut span = names.next()?;
+            while let Some(next) = names.next_if(|next| next.start < span.end) {
+                span.end = span.end.max(next.end);
+            }
+            Some(span)
         })
     }
 }

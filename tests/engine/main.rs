@@ -5,6 +5,7 @@ mod budget;
 mod grammars;
 mod json_schema;
 mod limits;
+mod literals;
 mod matcher;
 mod properties;
 mod reference;

@@ -99,7 +99,7 @@ impl Layout<'_> {
             Node::Pattern(_) => self.lay_lexeme(&[expr], next),
             _ if self.cfg.is_lexeme(expr) => self.lay_lexeme(&[expr], next),
             Node::Tokens(tokens) => self.add(State::Match(Symbol::Tokens(tokens), next)),
-            Node::Call(rule) => {
+            Node::Call(rule) | Node::Marker { rule, .. } => {
                 let is_nullable = self.builder.is_nullable(rule);
                 self.add(State::Match(Symbol::CallRule { rule, is_nullable }, next))
             }

@@ -10,6 +10,7 @@
 
 mod automaton;
 mod exits;
+mod literals;
 mod loops;
 mod outline;
 mod patterns;
@@ -24,6 +25,7 @@ use hashbrown::HashMap;
 use outline::Outline;
 pub(crate) use patterns::{not_past, shortest, substrings};
 pub(crate) use reader::{Reader, clean};
+use simplify::Markers;
 use smallvec::SmallVec;
 pub(crate) use tokens::TokenSet;
 use tokens::{Origin, Tokens};
@@ -61,6 +63,11 @@ enum Node {
     Tokens(Arc<Tokens>),
     Capture(Expr, Arc<Capture>),
     Call(RuleId),
+    /// The name of a special token. It is `rule`, or just `text` where it must be regular.
+    Marker {
+        rule: RuleId,
+        text: Expr,
+    },
     Sequence(Exprs),
     Choice(Exprs),
     Repeat {
@@ -95,6 +102,8 @@ pub(crate) struct Cfg {
     nodes: Vec<(Node, Size)>,
     /// The patterns made so far for expressions that have parts.
     patterns: HashMap<Expr, Option<Pattern>>,
+    /// Each name has one marker, so that alternatives which start with it are factored.
+    markers: HashMap<String, Expr>,
 }
 
 impl Cfg {
@@ -102,11 +111,7 @@ impl Cfg {
         let mut nodes = Vec::with_capacity(128);
         nodes.push((Node::Pattern(Pattern::nothing()), Size::Text(Outline::NOTHING)));
         nodes.push((Node::Pattern(Pattern::empty()), Size::Text(Outline::EMPTY)));
-        Self { nodes, patterns: HashMap::new() }
-    }
-
-    pub(crate) fn literal(&mut self, text: &str) -> Expr {
-        self.pattern(Pattern::text(text))
+        Self { nodes, patterns: HashMap::new(), markers: HashMap::new() }
     }
 
     pub(crate) fn pattern(&mut self, pattern: Pattern) -> Expr {
@@ -227,13 +232,13 @@ impl Cfg {
 
     /// What `expr` matches as one pattern, if it is plainly regular and all its rules are defined.
     pub(crate) fn regular(&mut self, expr: Expr, fuel: &mut Fuel) -> Result<Option<Pattern>> {
-        let simple = simplify::simplify(self, expr, fuel)?;
+        let simple = simplify::simplify(self, expr, Markers::AsText, fuel)?;
         Ok(self.fold(simple))
     }
 
     /// Adds the language of `root` to `builder`, and refuses it if it is empty.
     pub(crate) fn finish(mut self, root: Expr, builder: &mut Builder) -> Result<RuleId> {
-        let root = simplify::simplify(&mut self, root, &mut builder.fuel)?;
+        let root = simplify::simplify(&mut self, root, Markers::Kept, &mut builder.fuel)?;
         let automaton = automaton::Automaton::new(&mut self, root, builder)?;
         let rule = rule::CfgRule::new(automaton, &mut builder.fuel)?;
         let rule = rule.ok_or_else(|| Error::grammar("the grammar matches nothing"))?;
@@ -333,6 +338,7 @@ impl Cfg {
             Node::Choice(options) => self.fold_all(&options).map(Pattern::or),
             Node::Repeat { item, min, max } => self.fold(item).map(|item| item.repeat(min, max)),
             Node::Rule(Some(body)) | Node::Capture(body, _) => self.fold(body),
+            Node::Marker { text, .. } => self.fold(text),
             _ => None,
         });
         self.patterns.insert(expr, pattern.clone());

@@ -13,9 +13,21 @@ use crate::regex::{Operator, Pattern};
 /// The most states that a rule may take and still be inlined.
 const LARGEST_INLINED: u32 = 40;
 
+/// What becomes of the names of special tokens in literals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Markers {
+    Kept,
+    AsText,
+}
+
 /// An expression with the language of `root`. What `cfg` already holds is not changed.
-pub(super) fn simplify(cfg: &mut Cfg, root: Expr, fuel: &mut Fuel) -> Result<Expr> {
-    let mut pass = Pass { cfg, fuel, visits: HashMap::new(), broke_a_cycle: false };
+pub(super) fn simplify(
+    cfg: &mut Cfg,
+    root: Expr,
+    markers: Markers,
+    fuel: &mut Fuel,
+) -> Result<Expr> {
+    let mut pass = Pass { cfg, markers, fuel, visits: HashMap::new(), broke_a_cycle: false };
     let simple = pass.visit(root)?;
     if !pass.broke_a_cycle {
         return Ok(simple);
@@ -49,6 +61,7 @@ struct Split {
 
 struct Pass<'a> {
     cfg: &'a mut Cfg,
+    markers: Markers,
     fuel: &'a mut Fuel,
     visits: HashMap<Expr, Visit>,
     broke_a_cycle: bool,
@@ -79,6 +92,9 @@ impl Pass<'_> {
             Node::Rule(Some(body)) => self.visit_rule(expr, body),
             Node::Pattern(pattern) if matches!(self.cfg.size(expr), Size::Text(_)) => {
                 self.unpack(&pattern).and_then(|parts| self.visit(parts))
+            }
+            Node::Marker { text, .. } => {
+                Ok(if self.markers == Markers::AsText { text } else { expr })
             }
             Node::Pattern(_) | Node::Tokens(_) | Node::Call(_) | Node::Rule(None) => Ok(expr),
         })?;

@@ -139,11 +139,7 @@ impl<'a> Parser<'a, '_> {
         let start = self.reader.at;
         Ok(Some(match self.reader.peek() {
             None | Some('|' | ')') => return Ok(None),
-            Some('"') => {
-                let text = self.reader.string(is_escapable)?;
-                self.builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
-                self.cfg.literal(&text)
-            }
+            Some('"') => self.cfg.literal(&self.reader.string(is_escapable)?, self.builder)?,
             Some('[') => {
                 let class = self.class()?;
                 self.cfg.pattern(class)

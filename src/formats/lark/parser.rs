@@ -249,37 +249,36 @@ impl<'a> Parser<'a, '_> {
     /// A literal, a range, a regex or a name.
     fn plain_atom(&mut self) -> Result<TermId> {
         let start = self.reader.at;
-        let pattern = match self.reader.peek() {
+        let text = match self.reader.peek() {
             Some('"') => self.literal()?,
-            Some('/') => self.regex()?,
+            Some('/') => self.regex().map(|pattern| self.cfg.pattern(pattern))?,
             _ => {
                 let name = self.name()?;
                 return self.add(Term::Name(name), start);
             }
         };
-        let text = self.cfg.pattern(pattern);
         self.add(Term::Text(text), start)
     }
 
-    fn literal(&mut self) -> Result<Pattern> {
+    fn literal(&mut self) -> Result<Expr> {
         let start = self.reader.at;
         let text = self.string()?;
         if self.reader.rest().strip_prefix('i').is_some_and(|rest| !rest.starts_with(is_name_char))
         {
             self.reader.next_char();
             let flags = Flags { ignore_case: true, ..Flags::default() };
-            return regex::parse(&regex_syntax::escape(&text), flags, self.builder);
+            let pattern = regex::parse(&regex_syntax::escape(&text), flags, self.builder)?;
+            return Ok(self.cfg.pattern(pattern));
         }
         self.skip_blanks();
         if !self.reader.eat("..") {
-            self.builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
-            return Ok(Pattern::text(&text));
+            return self.cfg.literal(&text, self.builder);
         }
         self.skip_blanks();
         let (Ok(low), Ok(high)) = (text.parse::<char>(), self.string()?.parse()) else {
             return Err(self.reader.error_at(start, "each end of a range must be one character"));
         };
-        Ok(Pattern::ranges([self.reader.ordered(low, high, start)?]))
+        Ok(self.cfg.pattern(Pattern::ranges([self.reader.ordered(low, high, start)?])))
     }
 
     fn regex(&mut self) -> Result<Pattern> {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::switch::{Branch, Switch};
+use super::switch::{Branch, Switch, marker_rule};
 use crate::error::{Error, Result};
 use crate::formats::cfg::{Cfg, Expr};
 use crate::grammar::{Builder, RuleId};
@@ -151,7 +151,7 @@ impl<'a> Composer<'a> {
         if let Some(&rule) = self.literals.get(&text) {
             return rule;
         }
-        let rule = self.switch(&[Branch { marker: text.clone(), calls: Vec::new() }]);
+        let rule = marker_rule(&text, self.builder);
         self.literals.insert(text, rule);
         rule
     }

@@ -14,5 +14,6 @@ mod tools;
 
 pub(crate) use dispatch::{text_dispatch, token_dispatch};
 pub(crate) use read::lower;
+pub(crate) use switch::marker_rule;
 pub use tools::{ToolChoice, ToolFormat, ToolOptions};
 pub(crate) use tools::{lower_reasoning, lower_tools};

@@ -15,6 +15,12 @@ pub(super) struct Branch {
     pub(super) calls: Vec<RuleId>,
 }
 
+/// The rule for one literal, which the vocabulary must be able to write.
+pub(crate) fn marker_rule(text: &str, builder: &mut Builder) -> RuleId {
+    let switch = Switch::new(&[Branch { marker: text.to_owned(), calls: Vec::new() }], builder);
+    builder.add_rule(switch)
+}
+
 #[derive(Clone, Copy)]
 enum Item {
     Call { rule: RuleId, is_nullable: bool },

@@ -38,7 +38,8 @@ pub fn tokens(random: &mut Rng, cases: &[Case]) -> Tokens {
         texts.extend((text.len() != 1 || random.u8(..8) == 0).then_some(text));
     }
     random.shuffle(&mut texts);
-    let specials = ["<stop>", "<tool>", "a"].map(|name| Token::Special(name.into()));
+    // Classes hold the last name and no literal does, so its token must never match as text.
+    let specials = ["<stop>", "<tool>", "y"].map(|name| Token::Special(name.into()));
     let all: Vec<_> = specials.into_iter().chain(texts.into_iter().map(Token::Text)).collect();
     let other = random.usize(..all.len());
     let has_long_text = matches!(&all[other], Token::Text(text) if text.len() > 1);
