@@ -16,7 +16,9 @@ const LONGEST_RUN: u32 = 20;
 /// How many states they are followed through.
 const MOST_EXPLORED: usize = 48;
 /// A search that has cost this much does not start again without a lane.
-const MOST_RETRY_COST: u32 = 2000;
+const MOST_RETRY_COST: u32 = 1000;
+/// One that has cost this much settles for what it has.
+const MOST_COST: u32 = 2000;
 
 /// Characters, by their first byte.
 #[derive(Clone, Copy, Default)]
@@ -207,7 +209,10 @@ impl Lexer {
             let mut chars = run.chars;
             for place in layer.clone() {
                 let mut kept = Chars::default();
-                run.cost = run.cost.saturating_add(4 + self.moves(met[place], 0).cost as u32);
+                run.cost = run.cost.saturating_add(4 + self.moves(met[place], 0).cost as u32 / 4);
+                if run.cost > MOST_COST {
+                    return None;
+                }
                 for (lane, next) in self.lanes(met[place], chars.leads != 0) {
                     let own = lane.and(chars).width();
                     let lost = || {

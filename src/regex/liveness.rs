@@ -53,6 +53,10 @@ impl Verdict {
     }
 }
 
+/// The searches from one lexeme's states cross the same ground, and only the first has to make it.
+/// So where there are many, each is charged this fraction.
+pub(super) const SEARCH_SHARING: u64 = 16;
+
 /// An ending that needs more characters is not looked for.
 const LONGEST_ENDING: u32 = 1 << 14;
 
@@ -147,15 +151,14 @@ impl Lexer {
         operator: fn(Liveness, Liveness) -> Liveness,
     ) -> Verdict {
         let most = self.work_bound.min(Verdict::MOST_WORK.into()) as u32;
-        let mut all = Verdict { liveness: identity, work: 0 };
+        let (mut all, mut dearest, mut sum) = (Verdict { liveness: identity, work: 0 }, 0, 0);
         for part in parts {
-            all = Verdict {
-                liveness: operator(all.liveness, part.liveness),
-                work: all.work + part.work,
-            };
-            if all.work > most {
+            (dearest, sum) = (dearest.max(part.work), sum + u64::from(part.work));
+            let work = u64::from(dearest) + (sum - u64::from(dearest)) / SEARCH_SHARING;
+            if work > most.into() {
                 return Verdict { liveness: Liveness::Undecided, work: most };
             }
+            all = Verdict { liveness: operator(all.liveness, part.liveness), work: work as u32 };
         }
         all
     }

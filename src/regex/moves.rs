@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
 use super::lane::Run;
-use super::liveness::{Liveness, Universe};
+use super::liveness::{Liveness, SEARCH_SHARING, Universe};
 use super::spans::{self, Span, Spans};
 use crate::vocabulary::bytes_in;
 
@@ -126,7 +126,7 @@ impl Lexer {
             }
             let verdict = self.verdict(span.next, Universe::Writable);
             if verdict.work > 0 && charged.insert(span.next) {
-                *work += u64::from(verdict.work);
+                *work += u64::from(verdict.work) / SEARCH_SHARING;
             }
             match verdict.liveness {
                 Liveness::Dead => Span { next: Expr::NOTHING, ..span },

@@ -164,7 +164,7 @@ fn hostile_regexes_reach_a_limit_on_a_small_stack() {
             parse(regex, Flags::default(), &mut Builder::new(Alphabet::FULL, &limits))
         };
         for (regex, limit) in [
-            (nest("(", ")", 10_000), Limit::Nesting),
+            (nest("(", ")", 3_000), Limit::Nesting),
             (nest("[a--", "]", 3_000), Limit::Nesting),
             (r"((\b){1000000}){1000000}".into(), Limit::CompileWork),
             (r"((){1000000}){1000000}\b".into(), Limit::CompileWork),

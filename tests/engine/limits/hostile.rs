@@ -246,3 +246,14 @@ fn large_honest_grammars() {
     );
     check(gbnf(format!("root ::= {}", numbered(DEEP, r#""word @""#, "|"))), "word 77", SERVED);
 }
+
+#[test]
+fn searches_that_share_their_work() {
+    let words = ["customer", "maker", "operator", "admin", "designer", "the name", "tenant"];
+    let branches = words.map(|word| format!(r#"{{"pattern": "{word}"}}"#)).join(",");
+    check(
+        schema(format!(r#"{{"type": "string", "oneOf": [{branches}]}}"#)),
+        "\"an admin\"",
+        SERVED,
+    );
+}
