@@ -310,7 +310,8 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         waiting.extend(is_wanted(frontier).then_some((frontier, expr, watch)));
         while let Some((frontier, expr, watch)) = waiting.pop() {
             self.context.fuel.charge(4)?;
-            for byte in chart.watched_bytes(edge, watch) {
+            let among = if self.skips_inside { u128::MAX } else { index.quoting_bytes(frontier) };
+            for byte in chart.watched_bytes(edge, watch, among) {
                 let Some(child) = index.child(frontier, byte) else { continue };
                 if byte != b'"' && !is_wanted(child) {
                     continue;

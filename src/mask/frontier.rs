@@ -37,6 +37,8 @@ pub(super) struct NodeSet {
 struct Children {
     /// The bytes below 128 that have a child, a bit each.
     ascii: u128,
+    /// Those of them that are a quote, or lead to one.
+    quoting: u128,
     by_byte: Box<[(u8, Frontier)]>,
 }
 
@@ -135,7 +137,7 @@ impl Index {
 
     #[inline]
     pub(crate) fn child(&self, frontier: Frontier, byte: u8) -> Option<Frontier> {
-        let Children { ascii, by_byte } = match frontier.kind() {
+        let Children { ascii, by_byte, .. } = match frontier.kind() {
             Ok(node) => return self.trie().child(node, byte).map(Frontier),
             Err(set) => self.children_of(set),
         };
@@ -146,6 +148,25 @@ impl Index {
             _ => by_byte.binary_search_by_key(&byte, |&(byte, _)| byte).ok(),
         };
         Some(by_byte[place?].1)
+    }
+
+    /// The bytes below 128 that are a quote after `frontier`, or lead to one.
+    pub(super) fn quoting_bytes(&self, frontier: Frontier) -> u128 {
+        match frontier.kind() {
+            Ok(node) => self.quoting_among(
+                self.trie()
+                    .node(node)
+                    .children()
+                    .map(|child| (self.trie().node(child).byte, Frontier(child))),
+            ),
+            Err(set) => self.children_of(set).quoting,
+        }
+    }
+
+    fn quoting_among(&self, children: impl Iterator<Item = (u8, Frontier)>) -> u128 {
+        let quoting = children
+            .filter(|&(byte, child)| byte == b'"' || (byte < 0x80 && self.has_quote_below(child)));
+        quoting.fold(0, |bytes, (byte, _)| bytes | 1 << byte)
     }
 
     #[inline]
@@ -169,7 +190,8 @@ impl Index {
             .iter()
             .filter(|(byte, _)| byte.is_ascii())
             .fold(0, |set, (byte, _)| set | 1 << byte);
-        Children { ascii, by_byte }
+        let quoting = self.quoting_among(by_byte.iter().copied());
+        Children { ascii, quoting, by_byte }
     }
 
     /// The nodes of `frontier` that are not in `removed`, if there are any.

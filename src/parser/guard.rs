@@ -103,18 +103,24 @@ impl Chart {
         }
     }
 
-    /// The bytes after which the string may still become an excluded value.
-    pub(crate) fn watched_bytes(&self, edge: EdgeId, watch: Watch) -> Text {
+    /// The bytes after which the string may still become an excluded value. Of ASCII bytes, only
+    /// those `among` some are looked for.
+    pub(crate) fn watched_bytes(&self, edge: EdgeId, watch: Watch, among: u128) -> Text {
         if watch.escape != 0 {
             return Text::from_slice(b"\"/\\0123456789ABCDEFabcdefnrtu");
         }
         let (rival, shared) = (self.rival(edge, watch), watch.shared as usize);
+        let among = among & !(1 << b'\\');
+        let first_wanted = |from: u8| {
+            if from < 0x80 { (among >> from << from).trailing_zeros() as u8 } else { from }
+        };
         let mut bytes = Text::from_slice(b"\\");
         let mut probe = Text::from_slice(&rival[..=shared]);
         loop {
-            bytes.extend(Some(probe[shared]).filter(|&byte| byte != b'\\'));
+            let byte = probe[shared];
+            bytes.extend((first_wanted(byte) == byte).then_some(byte));
             // UTF-8 has no byte 0xFF, so this cannot overflow.
-            probe[shared] += 1;
+            probe[shared] = first_wanted(byte + 1);
             match self
                 .first_excluded(edge, &probe)
                 .filter(|(value, _)| value.starts_with(&rival[..shared]))

@@ -23,7 +23,10 @@ pub(crate) struct Node {
     first_rank: u32,
     /// How many tokens end here.
     ending: u32,
-    child_count: u16,
+    /// UTF-8 uses 243 bytes, so a node has no more children.
+    child_count: u8,
+    /// How many of them are ASCII, since counting bits is slow without an instruction for it.
+    ascii_count: u8,
     /// The byte that leads here.
     pub(crate) byte: u8,
     pub(crate) has_quote_below: bool,
@@ -38,13 +41,17 @@ impl Node {
     /// The children that a byte from 128 on leads to.
     #[inline]
     pub(crate) fn high_children(&self) -> Range<NodeId> {
-        self.first_child + self.ascii.count_ones()..self.children().end
+        self.first_child + u32::from(self.ascii_count)..self.children().end
     }
 
     /// The child for an ASCII byte that has one.
     #[inline]
     pub(crate) fn ascii_child(&self, byte: u8) -> NodeId {
-        self.first_child + (self.ascii & ((1 << byte) - 1)).count_ones()
+        if byte < 64 {
+            self.first_child + (self.ascii as u64 & ((1 << byte) - 1)).count_ones()
+        } else {
+            self.high_children().start - ((self.ascii >> 64) as u64 >> (byte - 64)).count_ones()
+        }
     }
 
     /// The ranks of the tokens that end here.
@@ -131,7 +138,7 @@ impl Trie {
             branches().map(|branch| Node { byte: branch[0].text[depth], ..Node::default() }),
         );
         self.below.resize(self.nodes.len(), Below::default());
-        let child_count = (self.nodes.len() as NodeId - first_child) as u16;
+        let child_count = (self.nodes.len() as NodeId - first_child) as u8;
         let mut node = Node {
             first_child,
             child_count,
@@ -163,6 +170,7 @@ impl Trie {
             below.end_rank = further.end_rank;
             below.chars = below.chars.max(further.chars + u16::from(!is_continuation(byte)));
         }
+        node.ascii_count = node.ascii.count_ones() as u8;
         node.has_quote_below = below.ascii >> b'"' & 1 == 1;
         (self.nodes[id as usize], self.below[id as usize]) = (node, below);
     }
@@ -175,9 +183,10 @@ impl Trie {
                 self.below.push(*self.below(child));
             }
         }
-        let child_count = (self.nodes.len() as NodeId - first_child) as u16;
+        let child_count = (self.nodes.len() as NodeId - first_child) as u8;
+        let ascii = node.ascii & !(1 << b' ');
         self.nodes[copy as usize] =
-            Node { ascii: node.ascii & !(1 << b' '), first_child, child_count, ..node };
+            Node { ascii, ascii_count: ascii.count_ones() as u8, first_child, child_count, ..node };
         // Its range of tokens has a hole, so it must never be taken whole.
         self.below[copy as usize] = Below { leads: MALFORMED, ..*self.below(root) };
     }
