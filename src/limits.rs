@@ -137,6 +137,11 @@ impl Fuel {
         if (depth / DEPTH_PER_NESTING) as u64 > error.value { Err(error) } else { Ok(()) }
     }
 
+    /// The same bound, with nothing spent.
+    pub(crate) fn refilled(&self) -> Self {
+        Self { spent: 0, ..self.clone() }
+    }
+
     /// The error for work that is known to be too much.
     pub(crate) fn exhausted(&self) -> LimitError {
         self.bound

@@ -20,6 +20,9 @@ use crate::limits::Fuel;
 use crate::regex::{Expr, Lexer};
 use crate::vocabulary::Vocabulary;
 
+/// A state is expanded once, however many rows hold it, so each is charged this fraction of that.
+const EXPANSION_SHARING: usize = 16;
+
 /// What one call into the parser works with.
 pub(crate) struct Context<'a> {
     pub(crate) vocabulary: &'a Vocabulary,
@@ -195,11 +198,12 @@ impl Chart {
             context.fuel.charge(expansion.cost as usize)?;
             return Ok(expansion.clone());
         }
-        let (before, lexer) = (context.fuel.spent(), context.lexer);
-        let mut listed = Edges::new(context.vocabulary, &mut context.fuel);
+        let (mut own_fuel, lexer) = (context.fuel.refilled(), context.lexer);
+        let mut listed = Edges::new(context.vocabulary, &mut own_fuel);
         self.rules[rule as usize].0.edges(state, &mut listed)?;
         let Edges { list, accepts, certainty, .. } = listed;
-        context.fuel.charge(1 + list.len())?;
+        let cost = (1 + list.len() + own_fuel.spent() / EXPANSION_SHARING) as u32;
+        context.fuel.charge(cost as usize)?;
         let first = self.edges.len() as u32;
         for edge in list {
             let matches = match edge.symbol {
@@ -210,8 +214,7 @@ impl Chart {
             let (label, reads, is_last) = (edge.label, edge.reads, edge.is_last);
             self.edges.push(Edge { matches, from: id, label, reads, is_last, followed: None });
         }
-        let cost = (context.fuel.spent() - before) as u32;
-        self.loose_bytes += 8 * cost as usize;
+        self.loose_bytes += 8 * own_fuel.spent();
         let expansion =
             Expansion { edges: first..self.edges.len() as u32, accepts, certainty, cost };
         self.nodes[id.0 as usize].expansion = Some(expansion.clone());

@@ -150,21 +150,19 @@ fn references_that_make_no_progress() {
 #[test]
 fn exponential_schemas() {
     let either = r#"{"anyOf": [{"required": ["a@"]}, {"required": ["b@"]}]}"#;
+    let implied = r#"{"if": {"required": ["a@"]}, "then": {"required": ["b@"]}}"#;
     let both = r#"{"required": ["a@", "b@"]}"#;
     let cases = [
-        (r#"{"allOf": [LIST]}"#, either, WORK),
         (r#"{"oneOf": [LIST]}"#, both, SERVED),
         (r#"{"not": {"anyOf": [LIST]}}"#, both, SERVED),
-        (
-            r#"{"allOf": [LIST]}"#,
-            r#"{"if": {"required": ["a@"]}, "then": {"required": ["b@"]}}"#,
-            WORK,
-        ),
         (r#"{"allOf": [LIST]}"#, r#"{"contains": {"multipleOf": ^}}"#, WORK),
         (r#"{"patternProperties": {LIST}}"#, r#""a@b": {"minimum": @}"#, WORK),
     ];
     for (whole, item, expected) in cases {
         check(schema(whole.replace("LIST", &numbered(60, item, ","))), "", expected);
+    }
+    for item in [either, implied] {
+        check(schema(format!(r#"{{"allOf": [{}]}}"#, numbered(400, item, ","))), "", WORK);
     }
     check(chain(200, r#"{"allOf": [NEXT, NEXT]}"#, r#"{"type": "null"}"#), "null", SERVED);
     check(chain(5_000, r#"{"anyOf": [NEXT, {"const": @}]}"#, "false"), "", WORK);
