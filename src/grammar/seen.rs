@@ -21,6 +21,9 @@ struct Texts {
 }
 
 impl Seen {
+    /// Up to this many members are excluded one by one. More are looked up as the text goes on.
+    pub(crate) const FEW: usize = 32;
+
     fn set(&self) -> Option<&RedBlackTreeSetSync<Box<[u8]>>> {
         self.0.as_ref().map(|texts| &texts.set)
     }
@@ -51,6 +54,12 @@ impl Seen {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.set().into_iter().flatten().map(|text| &**text)
+    }
+
+    pub(crate) fn starting_with<'a>(&'a self, start: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let bounds = (Bound::Included(start), Bound::Unbounded);
+        let later = self.set().into_iter().flat_map(move |set| set.range::<[u8], _>(bounds));
+        later.map(|text| &**text).take_while(move |text| text.starts_with(start))
     }
 
     /// The first member that does not sort before `text`.

@@ -4,6 +4,7 @@ mod errors;
 mod keywords;
 mod options;
 mod random;
+mod unique;
 
 use maskwright::{Grammar, JsonOptions};
 

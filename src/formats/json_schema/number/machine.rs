@@ -90,7 +90,7 @@ impl Prefix {
         is_alive.then_some(self)
     }
 
-    fn after_digit(&self, digit: u8) -> Option<Self> {
+    pub(super) fn after_digit(&self, digit: u8) -> Option<Self> {
         let room = match self.room {
             Some(Room { precision: 0, .. }) if digit != 0 => return None,
             Some(Room { digits, precision }) => Some(Room {
@@ -127,6 +127,19 @@ impl Prefix {
         next.window.shift(1);
         next.residues.shift();
         next.unless_dead()
+    }
+
+    /// What follows the empty prefix after `text`, which is digits and at most one point.
+    pub(super) fn after_text(self, text: &str) -> Option<Self> {
+        let (start, rest) = match text.strip_prefix("0.") {
+            Some(rest) => (self.after_point(Phase::Zeros(USUAL_DIGITS as u8))?, rest),
+            None => (self, text),
+        };
+        rest.bytes().try_fold(start, |prefix, byte| match (byte, prefix.phase) {
+            (b'.', _) => prefix.after_point(Phase::Point),
+            (b'0', Phase::Zeros(left)) => prefix.after_leading_zero(left),
+            _ => prefix.after_digit(byte - b'0'),
+        })
     }
 
     /// When the digits that a double keeps are out and are no multiple, any may follow them.
@@ -225,7 +238,7 @@ pub(super) struct Exponent {
 }
 
 impl Exponent {
-    fn pattern(values: Range<i64>) -> Pattern {
+    pub(super) fn pattern(values: Range<i64>) -> Pattern {
         let values = values.start.max(EXPONENTS.start)..values.end;
         Pattern::machine(Self { values, is_signed: true, padding: EXPONENT_PADDING })
     }

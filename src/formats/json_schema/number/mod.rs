@@ -12,6 +12,7 @@ mod machine;
 mod piece;
 mod residue;
 mod rounding;
+mod taken;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub(crate) use decimal::Decimal;
 use hashbrown::HashSet;
 use intervals::{Cut, FINITE, Interval, Intervals};
 use piece::Piece;
+pub(crate) use taken::Taken;
 use terms::Terms;
 
 use crate::error::Result;

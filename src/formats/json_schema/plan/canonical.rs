@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::language::spelled;
 use crate::error::{Error, Result};
 use crate::formats::json_schema::document::{Document, Json, View};
-use crate::formats::json_schema::number::Decimal;
+use crate::formats::json_schema::number::{Decimal, Taken};
 use crate::grammar::{Seen, spell};
 use crate::limits::{Fuel, Limits, recurse};
 
@@ -145,19 +145,33 @@ impl Kind {
 
 /// A persistent set of values that must not be written.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Banned(Option<Arc<[Seen; 4]>>);
+pub(crate) struct Banned(Option<Arc<Sets>>);
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Sets {
+    by_kind: [Seen; 4],
+    /// The bare values that are numbers, once more.
+    numbers: Taken,
+}
 
 impl Banned {
     pub(super) fn with(&self, value: &[u8]) -> Self {
         let (kind, text) = Kind::split(value);
         let mut sets = self.0.as_deref().cloned().unwrap_or_default();
-        sets[kind as usize] = sets[kind as usize].with(text);
+        sets.by_kind[kind as usize] = sets.by_kind[kind as usize].with(text);
+        if matches!(kind, Kind::Bare) {
+            sets.numbers = sets.numbers.with(text);
+        }
         Self(Some(Arc::new(sets)))
     }
 
-    pub(super) fn contains(&self, value: &[u8]) -> bool {
+    pub(crate) fn contains(&self, value: &[u8]) -> bool {
         let (kind, text) = Kind::split(value);
-        self.0.as_ref().is_some_and(|sets| sets[kind as usize].contains(text))
+        self.0.as_ref().is_some_and(|sets| sets.by_kind[kind as usize].contains(text))
+    }
+
+    pub(crate) fn numbers(&self) -> Taken {
+        self.0.as_ref().map(|sets| sets.numbers.clone()).unwrap_or_default()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -165,11 +179,11 @@ impl Banned {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.iter().flat_map(|sets| sets.iter().map(Seen::len)).sum()
+        self.0.iter().flat_map(|sets| sets.by_kind.iter().map(Seen::len)).sum()
     }
 
     fn of_kind(&self, kind: Kind) -> Seen {
-        self.0.as_ref().map(|sets| sets[kind as usize].clone()).unwrap_or_default()
+        self.0.as_ref().map(|sets| sets.by_kind[kind as usize].clone()).unwrap_or_default()
     }
 
     /// The numbers and the three bare words, as JSON text.

@@ -169,6 +169,15 @@ impl Plan {
                 .is_none_or(|endings| endings.iter().any(|ending| !rivals.contains(ending))))
     }
 
+    /// Whether more than `used` numbers of a value are known to be writable.
+    pub(crate) fn has_more_numbers(&self, id: ValueId, used: usize) -> bool {
+        let value = self.value(id);
+        let Some(numbers) = &value.numbers else { return false };
+        let count = |most, fuel: &mut Fuel| Ok(numbers.examples(most, fuel)?.len());
+        self.inspector.alphabet().has_printable_ascii()
+            && value.number_supply.exceeds(used, &self.limits, count)
+    }
+
     /// Whether the value at hand can be something that is not banned.
     fn has_choice(&self, value: ValueId, after: &Cursor, fuel: &mut Fuel) -> Result<bool> {
         if !self.needs_record(after) {
@@ -180,7 +189,10 @@ impl Plan {
             return Ok(false);
         }
         let banned = self.banned_before(after, fuel)?;
+        let strings = self.value(value).strings.as_ref();
         Ok(banned.is_empty()
+            || self.has_more_numbers(value, banned.bare().len())
+            || strings.is_some_and(|strings| strings.has_more(banned.strings().len(), self))
             || (Census::new(self, fuel).values(value, banned.len())?)
                 .is_none_or(|values| values.iter().any(|value| !banned.contains(value.bytes()))))
     }

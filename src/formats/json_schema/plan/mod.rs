@@ -12,6 +12,7 @@ mod distinct;
 mod language;
 mod narrowing;
 mod objects;
+mod supply;
 
 use std::sync::Arc;
 
@@ -60,6 +61,7 @@ pub(crate) enum Container {
 pub(crate) struct Value {
     pub(crate) literals: Literals,
     pub(crate) numbers: Option<NumberSet>,
+    number_supply: supply::Supply,
     /// The strings that have one spelling.
     pub(crate) listed: Vec<Name>,
     pub(crate) strings: Option<Language>,

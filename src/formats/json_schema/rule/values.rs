@@ -7,9 +7,8 @@ use smallvec::SmallVec;
 use super::JsonRule;
 use crate::error::Result;
 use crate::formats::json_schema::algebra::Name;
-use crate::formats::json_schema::number::{Decimal, NumberSet};
 use crate::formats::json_schema::plan::{Banned, Cursor, Language, Plan, Size, ValueId};
-use crate::grammar::{Choice, Label, Seen, WordId, WordSet, Words, WordsBuilder, spell};
+use crate::grammar::{Choice, Label, WordId, WordSet, Words, WordsBuilder, spell};
 use crate::limits::{Fuel, Limit};
 use crate::regex::Pattern;
 
@@ -134,18 +133,15 @@ impl JsonRule {
         let (bare, strings) = (banned.bare(), banned.strings());
         if let Some(words) = &spelling.constants {
             let allowed =
-                (!banned.is_empty()).then(|| unbanned(words, &bare, &strings, fuel)).transpose()?;
+                (!banned.is_empty()).then(|| unbanned(words, banned, fuel)).transpose()?;
             starts.constants =
                 (!allowed.as_ref().is_some_and(WordSet::is_empty)).then_some((words, allowed));
         }
         if let Some(numbers) = value.numbers.as_ref().filter(|_| bare.len() > 0) {
-            fuel.charge(4 * bare.len())?;
-            let taken = bare.iter().filter_map(|text| Decimal::parse(str::from_utf8(text).ok()?));
-            let taken: Vec<_> = taken.map(|number| NumberSet::equal_to(&number)).collect();
-            let left = numbers.and(&NumberSet::union(&taken, fuel)?.complement(fuel)?, fuel)?;
-            let pattern = left.pattern(fuel)?;
-            starts.number = (!left.is_empty(fuel)? && !plan.inspector.is_empty(&pattern, fuel)?)
-                .then_some(pattern);
+            let pattern = numbers.pattern_without(&banned.numbers(), fuel)?;
+            let is_left = plan.has_more_numbers(id, bare.len())
+                || !plan.inspector.is_empty(&pattern, fuel)?;
+            starts.number = is_left.then_some(pattern);
         }
         match &value.strings {
             Some(language) if strings.len() > 0 || spelling.except.is_some() => {
@@ -166,8 +162,14 @@ impl JsonRule {
     }
 }
 
-fn unbanned(words: &Words, bare: &Seen, strings: &Seen, fuel: &mut Fuel) -> Result<WordSet> {
-    fuel.charge(words.len() / 16 + 2 * (bare.len() + strings.len()))?;
+fn unbanned(words: &Words, banned: &Banned, fuel: &mut Fuel) -> Result<WordSet> {
+    let (bare, strings) = (banned.bare(), banned.strings());
+    let count = bare.len() + strings.len();
+    fuel.charge(words.len() / 16 + 2 * count.min(words.len()))?;
+    if words.len() < count {
+        let ids = 0..words.len() as WordId;
+        return Ok(words.subset(ids.filter(|&id| !banned.contains(words.get(id)))));
+    }
     let mut allowed = words.subset(0..words.len() as WordId);
     let quoted = strings.iter().map(|text| words.find(&[b"\"", text].concat()));
     for word in bare.iter().map(|text| words.find(text)).chain(quoted).flatten() {
