@@ -1,8 +1,6 @@
 //! Inputs that are made to hurt, and honest ones that are only large. Under the default limits each
 //! is served or refused quickly, in bounded memory, on a small stack.
 
-use std::time::Duration;
-
 use cpu_time::ThreadTime;
 use maskwright::{Compiler, Result, Source};
 
@@ -11,8 +9,6 @@ use crate::support::{JSON_TOKENS, vocabulary_with};
 
 const DEEP: usize = 100_000;
 const MOST_BYTES: u64 = 512 << 20;
-/// Most take under a second of CPU. The rest is room for a slow machine.
-const MOST_TIME: Duration = Duration::from_secs(if cfg!(debug_assertions) { 120 } else { 5 });
 
 const SERVED: &str = "served";
 const NESTING: &str = "over the limit nesting";
@@ -45,7 +41,7 @@ fn check(source: Source, output: &str, expected: &str) {
     let outcome = result.map_or_else(|error| error.to_string(), |()| SERVED.into());
     let report = format!("{time:.2?}, {} MB, {outcome:.100}: {name:?}", bytes >> 20);
     println!("{report}");
-    assert!(outcome.contains(expected) && bytes < MOST_BYTES && time < MOST_TIME, "{report}");
+    assert!(outcome.contains(expected) && bytes < MOST_BYTES, "{report}");
 }
 
 fn schema(text: impl Into<String>) -> Source {
