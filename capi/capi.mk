@@ -33,7 +33,7 @@ install: c-libraries
 header:
 	MASKWRIGHT_WRITE_HEADER=1 cargo test --locked --package maskwright-c --test header
 
-# With --tests, the libraries and the Rust tests share one unoptimised build of the core.
+# With --tests, the libraries and the Rust tests share one debug build of the core.
 test-c: $(VENV)/dev
 	cargo test --locked --package maskwright-c --tests
 	rm -rf build/test-c
