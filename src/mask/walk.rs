@@ -129,7 +129,9 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
             Default::default()
         };
         self.found.cost += run.cost as usize;
-        Ok((run, grade))
+        // A token may stop inside a wide character, which leaves it a longer ending.
+        let leads = if GRADED { 0 } else { run.chars.leads };
+        Ok((Run { chars: Chars { leads, ..run.chars }, ..run }, grade))
     }
 
     #[inline]
