@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # The Cargo profile of the Python package. Use PROFILE=release for benchmarks.
 PROFILE ?= quick
+CARGO_TARGET_DIR ?= target
 
 BIN := $(abspath $(VENV))/bin
 export VIRTUAL_ENV := $(abspath $(VENV))

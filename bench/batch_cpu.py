@@ -17,20 +17,17 @@ import xgrammar
 import maskwright as mw
 from batches import (
     BATCH_SIZES,
-    Llguidance,
-    Maskwright,
     Sequence,
-    XGrammar,
     advance,
     argument_parser,
     batches,
     print_table,
     read_sequences,
 )
+from compare.engines import Llguidance, Maskwright, XGrammar
 
 Clock = Callable[[], int]
 
-ENGINES = [Maskwright, XGrammar, Llguidance]
 APPLIERS: dict[str, Callable[[torch.Tensor, torch.Tensor], Any]] = {
     "Maskwright": mw.apply_bitmask,
     "XGrammar": xgrammar.apply_token_bitmask_inplace,
@@ -89,11 +86,13 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="for one core of a busy machine")
     arguments = parser.parse_args()
     clock = process_time_ns if arguments.cpu_time else perf_counter_ns
-    tokenizer, sequences = arguments.tokenizer, read_sequences(arguments, ENGINES)
+    tokenizer = arguments.tokenizer
+    peers = {"XGrammar": XGrammar(tokenizer), "Llguidance": Llguidance(tokenizer)}
+    sequences = read_sequences(arguments, [Maskwright(tokenizer), *peers.values()])
     bitmasks = [xgrammar.allocate_token_bitmask(size, len(tokenizer)) for size in BATCH_SIZES]
     table = {}
     for bitmask in bitmasks:
-        engines = {engine.__name__: engine(tokenizer) for engine in ENGINES}
+        engines = {"Maskwright": Maskwright(tokenizer)} | peers
         for use in ("first use", "again"):
             table[f"batch {len(bitmask)}, {use}"] = {
                 name: time_fills(engine, sequences, bitmask, clock)

@@ -18,15 +18,14 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import maskwright as mw
 from batches import (
     BATCH_SIZES,
-    Maskwright,
     Sequence,
-    XGrammar,
     advance,
     argument_parser,
     batches,
     print_table,
     read_sequences,
 )
+from compare.engines import Maskwright, XGrammar
 from maskwright.integrations.torch import DeviceBitmask
 from maskwright.integrations.transformers import LogitsProcessor
 
@@ -123,15 +122,14 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=128, help="how many the model writes")
     parser.add_argument("--device", type=torch.device, default="cuda")
     arguments = parser.parse_args()
-    tokenizer, sequences = arguments.tokenizer, read_sequences(arguments, [Maskwright, XGrammar])
+    tokenizer = arguments.tokenizer
+    peer = XGrammarPath(tokenizer)
+    sequences = read_sequences(arguments, [Maskwright(tokenizer), peer])
     table = {}
     for size in BATCH_SIZES:
         logits = torch.randn(size, len(tokenizer), device=arguments.device)
-        for name, path in [
-            ("Maskwright", OurPath(tokenizer)),
-            ("XGrammar", XGrammarPath(tokenizer)),
-        ]:
-            # Only the first pass meets schemas that the engine has not seen.
+        for name, path in ("Maskwright", OurPath(tokenizer)), ("XGrammar", peer):
+            # Maskwright's caches are empty only in the first pass.
             first = time_stages(path, ["whole step"], sequences, logits)
             parts = time_stages(path, ["fill", "upload", "apply"], sequences, logits)
             whole = time_stages(path, ["whole step"], sequences, logits)

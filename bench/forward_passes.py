@@ -6,8 +6,6 @@ token takes one pass, and each accepted draft token saves one. Every output is v
 
 import argparse
 import json
-import lzma
-import os
 import re
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -19,16 +17,10 @@ from typing import Any
 import jsonschema
 import openai
 
+from compare.cases import DEFAULT_CORPUS, instances
+
 # The function-calling parts of MaskBench.
 SOURCES = ("BFCL", "Glaiveai")
-
-
-def read_cases(corpus: Path, source: str, count: int) -> list[tuple[Any, Any]]:
-    """The first schemas from `source` that have a valid instance, each with that instance."""
-    with lzma.open(corpus, "rt", encoding="utf-8") as lines:
-        cases = (case for case in map(json.loads, lines) if case["name"].startswith(source))
-        valid = ((c["schema"], [t["data"] for t in c["tests"] if t["valid"]]) for c in cases)
-        return list(islice(((schema, data[0]) for schema, data in valid if data), count))
 
 
 def count_tokens(client: openai.OpenAI, model: str, case: tuple[Any, Any]) -> int:
@@ -55,10 +47,9 @@ def accepted_drafts(url: str) -> int:
 
 
 def main() -> None:
-    corpus = Path(os.environ.get("MASKWRIGHT_CORPUS", "../shared/corpus")) / "maskbench.jsonl.xz"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url", help="such as http://127.0.0.1:8000")
-    parser.add_argument("--corpus", type=Path, default=corpus)
+    parser.add_argument("--corpus", type=Path, default=DEFAULT_CORPUS)
     parser.add_argument("--schemas", type=int, default=12, help="how many from each source")
     arguments = parser.parse_args()
     client = openai.OpenAI(base_url=f"{arguments.url}/v1", api_key="-", timeout=None)
@@ -66,7 +57,7 @@ def main() -> None:
 
     print("| source | schemas | tokens | passes | times fewer |\n|---|---|---|---|---|")
     for source in SOURCES:
-        cases = read_cases(arguments.corpus, source, arguments.schemas)
+        cases = list(islice(instances(arguments.corpus, source), arguments.schemas))
         before = accepted_drafts(arguments.url)
         with ThreadPoolExecutor(4) as pool:
             tokens = sum(pool.map(ask, cases))

@@ -7,10 +7,11 @@ instance's fields in plain text.
 import argparse
 import itertools
 import json
-import lzma
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from compare.cases import instances
 
 
 def facts(value: Any, name: str = "") -> Iterator[str]:
@@ -26,17 +27,14 @@ def facts(value: Any, name: str = "") -> Iterator[str]:
 
 
 def cases(corpus: Path) -> Iterator[dict[str, Any]]:
-    with lzma.open(corpus, "rt", encoding="utf-8") as lines:
-        for case in map(json.loads, lines):
-            valid = [test["data"] for test in case["tests"] if test["valid"]]
-            if case["name"].startswith("Glaiveai2K") and valid:
-                prompt = f"Fill in the arguments of a function call. {' '.join(facts(valid[0]))}"
-                yield {"prompt": prompt, "schema": case["schema"], "expected": valid[0]}
+    for schema, instance in instances(corpus, "Glaiveai2K"):
+        prompt = f"Fill in the arguments of a function call. {' '.join(facts(instance))}"
+        yield {"prompt": prompt, "schema": schema, "expected": instance}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="maskbench.jsonl.xz")
+    parser.add_argument("corpus", type=Path, help="a folder of MaskBench files, or JSON Lines")
     parser.add_argument("--count", type=int, default=50)
     args = parser.parse_args()
     for case in itertools.islice(cases(args.corpus), args.count):

@@ -109,8 +109,7 @@ def main() -> None:
     os.environ.pop("MASKWRIGHT_REPLACE_XGRAMMAR", None)
     kind = Vllm if find_spec("vllm") else Sglang
     servers = {backend: kind(backend, arguments.tokenizer) for backend in BACKENDS}
-    judges = [lambda _, server=server: server for server in servers.values()]
-    sequences = read_sequences(arguments, judges)
+    sequences = read_sequences(arguments, list(servers.values()))
     times = {
         backend: {run: time_steps(server, sequences) for run in ("first use", "again")}
         for backend, server in servers.items()

@@ -3,7 +3,6 @@
 PREFIX ?= /usr/local
 # The Cargo profile of the C libraries.
 C_PROFILE ?= release
-CARGO_TARGET_DIR ?= target
 CMAKE ?= $(BIN)/cmake
 # Where llama.cpp is installed. If it is not there, micromamba fetches conda-forge's build.
 LLAMA_PREFIX ?= build/llama.cpp

@@ -66,7 +66,7 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     if shared:
         sample = [cases[at] for at in shared[:OPERATION_CASES]]
-        tables.append(report.operations(time_operations(tokenizer, sample, list(engines))))
+        tables.append(report.operations(time_operations(tokenizer, sample, engines)))
         report.plot(outcomes, given.out / "percentiles.png")
     (given.out / "results.md").write_text("\n".join(tables), encoding="utf-8")
     print(*tables, sep="\n")

@@ -1,12 +1,15 @@
-"""Grammars with texts that they must take or refuse, as tokens."""
+"""Reads the corpus: grammars with texts that they must take or refuse."""
 
 import itertools
 import json
 import lzma
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+DEFAULT_CORPUS = Path(os.environ.get("MASKWRIGHT_CORPUS", "../shared/corpus"), "maskbench.jsonl.xz")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,14 @@ def records(path: Path) -> Iterator[dict[str, Any]]:
     else:
         with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as lines:
             yield from map(json.loads, lines)
+
+
+def instances(path: Path, prefix: str = "") -> Iterator[tuple[Any, Any]]:
+    """Each schema whose name starts with `prefix`, with its first valid instance if it has one."""
+    for record in records(path):
+        valid = [test["data"] for test in record.get("tests", []) if test["valid"]]
+        if valid and record["name"].startswith(prefix):
+            yield record["schema"], valid[0]
 
 
 def read_cases(path: Path, tokenizer: Any, start: int, count: int | None) -> list[Case]:

@@ -1,11 +1,11 @@
 """Each engine's quickest Python calls, behind one shape."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import glrmask
 import llguidance.hf
+import llguidance.numpy
 import numpy as np
 import xgrammar
 
@@ -21,7 +21,21 @@ class Cursor(NamedTuple):
     can_stop: Callable[[], bool] | None = None
 
 
-class Maskwright:
+class BatchEngine:
+    """One that can fill a batch. Its `filler` gives the call that does, into a torch tensor."""
+
+    compile: Callable[[str, str], Any]
+    new_matcher: Callable[[Any], Any]
+    accept: Callable[[Any, int], bool]
+
+    def start(self, schema: str) -> Any:
+        return self.new_matcher(self.compile("json_schema", schema))
+
+
+class Maskwright(BatchEngine):
+    new_matcher = staticmethod(mw.CompiledGrammar.matcher)
+    accept = staticmethod(mw.Matcher.accept)
+
     def __init__(self, tokenizer: Any, **options: Any) -> None:
         self.compiler = mw.Compiler(mw.Vocabulary.from_huggingface(tokenizer))
         self.mask = mw.allocate_bitmask(1, len(tokenizer))[0]
@@ -30,12 +44,18 @@ class Maskwright:
     def compile(self, kind: str, text: str) -> mw.CompiledGrammar:
         return self.compiler.compile(getattr(mw.Grammar, kind)(text, **self.options))
 
-    def start(self, compiled: mw.CompiledGrammar) -> Cursor:
+    def cursor(self, compiled: mw.CompiledGrammar) -> Cursor:
         matcher = compiled.matcher()
         return Cursor(partial(matcher.fill_bitmask, self.mask), matcher.accept)
 
+    def filler(self, matchers: list[Any], bitmask: Any) -> Callable[[], None]:
+        return partial(mw.fill_bitmasks, matchers, bitmask.numpy())
 
-class Llguidance:
+
+class Llguidance(BatchEngine):
+    new_matcher = staticmethod(llguidance.LLMatcher.deep_copy)
+    accept = staticmethod(llguidance.LLMatcher.consume_token)
+
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = llguidance.hf.from_tokenizer(tokenizer)
         self.mask = mw.allocate_bitmask(1, len(tokenizer))[0]
@@ -47,20 +67,30 @@ class Llguidance:
             raise ValueError(matcher.get_error())
         return matcher
 
-    def start(self, compiled: llguidance.LLMatcher) -> Cursor:
+    def cursor(self, compiled: llguidance.LLMatcher) -> Cursor:
         matcher = compiled.deep_copy()
         where = (self.mask.ctypes.data, self.mask.nbytes)
         return Cursor(partial(matcher.unsafe_compute_mask_ptr, *where), matcher.consume_token)
 
+    @cached_property
+    def executor(self) -> llguidance.LLExecutor:
+        return llguidance.LLExecutor()
 
-class XGrammar:
-    """With lazy masks, since it otherwise compiles for seconds."""
+    def filler(self, matchers: list[Any], bitmask: Any) -> Callable[[], None]:
+        rows = [(matcher, row) for row, matcher in enumerate(matchers)]
+        fill = llguidance.numpy.fill_next_token_bitmask_par
+        return partial(fill, self.executor, rows, bitmask.numpy())
 
-    def __init__(self, tokenizer: Any) -> None:
+
+class XGrammar(BatchEngine):
+    """By default it works its masks out while it compiles."""
+
+    new_matcher = xgrammar.GrammarMatcher
+    accept = staticmethod(xgrammar.GrammarMatcher.accept_token)
+
+    def __init__(self, tokenizer: Any, **options: Any) -> None:
         info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=len(tokenizer))
-        self.compiler = xgrammar.GrammarCompiler(
-            info, max_threads=1, cache_limit_bytes=2**29, enable_dynamic_compilation=True
-        )
+        self.compiler = xgrammar.GrammarCompiler(info, **options)
         self.tensor = xgrammar.allocate_token_bitmask(1, len(tokenizer))
         self.mask = self.tensor.numpy()[0]
 
@@ -69,13 +99,23 @@ class XGrammar:
             return self.compiler.compile_json_schema(text, strict_mode=False)
         return getattr(self.compiler, f"compile_{'grammar' if kind == 'gbnf' else kind}")(text)
 
-    def start(self, compiled: xgrammar.CompiledGrammar) -> Cursor:
+    def cursor(self, compiled: xgrammar.CompiledGrammar) -> Cursor:
         matcher = xgrammar.GrammarMatcher(compiled)
         return Cursor(partial(matcher.fill_next_token_bitmask, self.tensor), matcher.accept_token)
+
+    @cached_property
+    def batch(self) -> xgrammar.BatchGrammarMatcher:
+        return xgrammar.BatchGrammarMatcher()
+
+    def filler(self, matchers: list[Any], bitmask: Any) -> Callable[[], None]:
+        return partial(self.batch.batch_fill_next_token_bitmask, matchers, bitmask)
 
 
 class Glrmask:
     def __init__(self, tokenizer: Any) -> None:
+        import glrmask  # The batch benchmarks run without it.
+
+        self.grammars = glrmask.Grammar
         ours = mw.Vocabulary.from_huggingface(tokenizer)
         texts = {token: text for token in range(ours.size) if (text := ours.token_bytes(token))}
         self.vocabulary = glrmask.Vocab.from_id_to_bytes(texts)
@@ -84,12 +124,14 @@ class Glrmask:
         self.compile("json_schema", "{}")
 
     def compile(self, kind: str, text: str) -> Any:
-        return getattr(glrmask.Grammar, f"from_{kind}")(text).compile(self.vocabulary)
+        return getattr(self.grammars, f"from_{kind}")(text).compile(self.vocabulary)
 
-    def start(self, compiled: Any) -> Cursor:
+    def cursor(self, compiled: Any) -> Cursor:
         state = compiled.start()
         fill = partial(state.fill_mask, self.mask[: compiled.mask_len()])
         return Cursor(fill, state.commit_token, state.is_accepting)
 
 
-PEERS = {"llguidance": Llguidance, "xgrammar": XGrammar, "glrmask": Glrmask}
+# With lazy masks, since it otherwise compiles for seconds.
+LAZY = {"max_threads": 1, "cache_limit_bytes": 2**29, "enable_dynamic_compilation": True}
+PEERS = {"llguidance": Llguidance, "xgrammar": partial(XGrammar, **LAZY), "glrmask": Glrmask}

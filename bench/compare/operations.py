@@ -13,7 +13,7 @@ import xgrammar
 import maskwright as mw
 
 from .cases import Case
-from .engines import Llguidance, Maskwright, XGrammar
+from .engines import Maskwright
 
 DRAFT = 5
 # The method for each operation on a matcher.
@@ -27,11 +27,6 @@ METHODS = {
         "deep_copy",
     ),
     "xgrammar": ("accept_token", "find_jump_forward_string", None, "rollback", "fork"),
-}
-NEW_MATCHER = {
-    "Maskwright": mw.CompiledGrammar.matcher,
-    "llguidance": llguidance.LLMatcher.deep_copy,
-    "xgrammar": xgrammar.GrammarMatcher,
 }
 
 
@@ -49,7 +44,7 @@ class Stopwatch:
 def time_matcher(name: str, engine: Any, case: Case, timed: Stopwatch) -> None:
     engine.compile(case.kind, case.grammar)
     compiled = timed("compile again", engine.compile, case.kind, case.grammar)
-    matcher = timed("new matcher", NEW_MATCHER[name], compiled)
+    matcher = timed("new matcher", engine.new_matcher, compiled)
     accept, forced, validate, rollback, fork = (
         method and getattr(matcher, method) for method in METHODS[name]
     )
@@ -76,16 +71,12 @@ def time_budget(engine: Maskwright, case: Case, timed: Stopwatch) -> None:
 
 
 def time_operations(
-    tokenizer: Any, cases: list[Case], names: list[str]
+    tokenizer: Any, cases: list[Case], engines: dict[str, Callable[[Any], Any]]
 ) -> dict[str, dict[str, float]]:
     """Mean microseconds by engine and operation, on cases that all of them pass."""
     means = {}
-    for name, make in (
-        ("Maskwright", Maskwright),
-        ("llguidance", Llguidance),
-        ("xgrammar", XGrammar),
-    ):
-        if name not in names:
+    for name, make in engines.items():
+        if name not in METHODS:
             continue
         timed = Stopwatch()
         engine = make(tokenizer)

@@ -23,7 +23,7 @@ class Outcome:
 
 def takes(engine: Any, compiled: Any, tokens: list[int], times: list[int]) -> bool:
     """Whether each token is in the mask when its turn comes."""
-    (fill, accept, can_stop), mask = engine.start(compiled), engine.mask
+    (fill, accept, can_stop), mask = engine.cursor(compiled), engine.mask
     fill()
     for token in tokens[:-1]:
         if not int(mask[token // 32]) >> token % 32 & 1:
@@ -39,7 +39,7 @@ def run_case(engine: Any, case: Case) -> Outcome:
     try:
         began = perf_counter_ns()
         compiled = engine.compile(case.kind, case.grammar)
-        engine.start(compiled).fill()
+        engine.cursor(compiled).fill()
         times = {"first mask": [perf_counter_ns() - began], "step": [], "step again": []}
         passes = [(case.valid[0], times["step"]), (case.valid[0], times["step again"])]
         passes += [(tokens, []) for tokens in case.valid[1:]]
