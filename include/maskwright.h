@@ -456,6 +456,15 @@ mw_result mw_compiler_compile(const mw_compiler *compiler,
                               const mw_grammar *grammar,
                               mw_compiled_grammar **out);
 
+// Checks a grammar and compiles it. A cache hit skips both, and equal calls in flight run once.
+// `kind` names the constructor that would take `text` and `options`: "json_schema",
+// "structural_tag", "regex", "gbnf" or "lark". The compiler's limits apply, so `options` gives none.
+mw_result mw_compiler_compile_source(const mw_compiler *compiler,
+                                     mw_str kind,
+                                     mw_str text,
+                                     const mw_grammar_options *options,
+                                     mw_compiled_grammar **out);
+
 // The bytes that the caches hold.
 mw_result mw_compiler_memory_usage(const mw_compiler *compiler, size_t *out);
 

@@ -303,6 +303,11 @@ public:
         return CompiledGrammar(
             detail::answer<mw_compiled_grammar *>(mw_compiler_compile, get(), grammar.get()));
     }
+    CompiledGrammar compile_source(std::string_view kind, std::string_view text,
+                                   const GrammarOptions &options = {}) const {
+        return CompiledGrammar(detail::answer<mw_compiled_grammar *>(
+            mw_compiler_compile_source, get(), str(kind), str(text), &options));
+    }
     size_t memory_usage() const { return detail::answer<size_t>(mw_compiler_memory_usage, get()); }
     void clear_cache() const { check(mw_compiler_clear_cache(get())); }
 };

@@ -4,10 +4,11 @@ use std::mem::MaybeUninit;
 
 use maskwright::{CompiledGrammar, Compiler};
 
-use crate::error::{call, free, mw_result};
+use crate::error::{Failure, call, free, mw_result};
 use crate::grammar::{self, mw_grammar};
+use crate::grammar_options::mw_grammar_options;
 use crate::limits::{mw_limits, read_limits};
-use crate::pointers::{answer, required};
+use crate::pointers::{answer, mw_str, required};
 use crate::vocabulary::{self, mw_vocabulary};
 
 /// Compiles grammars for one vocabulary, and holds the caches that they share. Keep one for each
@@ -46,6 +47,28 @@ pub extern "C" fn mw_compiler_compile(
 ) -> mw_result {
     answer(out, || {
         let compiled = required(compiler, "compiler")?.0.compile(grammar::get(grammar)?)?;
+        Ok(Box::new(mw_compiled_grammar(compiled)))
+    })
+}
+
+/// Checks a grammar and compiles it. A cache hit skips both, and equal calls in flight run once.
+/// `kind` names the constructor that would take `text` and `options`: "json_schema",
+/// "structural_tag", "regex", "gbnf" or "lark". The compiler's limits apply, so `options` gives none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mw_compiler_compile_source(
+    compiler: Option<&mw_compiler>,
+    kind: mw_str,
+    text: mw_str,
+    options: *const mw_grammar_options,
+    out: Option<&mut MaybeUninit<Box<mw_compiled_grammar>>>,
+) -> mw_result {
+    answer(out, || {
+        let (kind, text) = (kind.text("kind")?, text.text("text")?);
+        // SAFETY: the header's rules.
+        let (source, None) = unsafe { grammar::read_source(kind, text, options) }? else {
+            return Err(Failure::argument("limits", "cannot be set here: the compiler's apply"));
+        };
+        let compiled = required(compiler, "compiler")?.0.compile_source(source)?;
         Ok(Box::new(mw_compiled_grammar(compiled)))
     })
 }

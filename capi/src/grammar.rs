@@ -3,9 +3,9 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use maskwright::{Grammar, JsonOptions, Source};
+use maskwright::{Grammar, JsonOptions, Limits, Source};
 
-use crate::error::{Outcome, free, mw_result};
+use crate::error::{Failure, Outcome, free, mw_result};
 use crate::grammar_options::{mw_grammar_options, read_grammar_options};
 use crate::pointers::{answer, answer_list, array, mw_str, required};
 use crate::tool_options::{mw_tool_options, read_tool_options};
@@ -13,18 +13,41 @@ use crate::tool_options::{mw_tool_options, read_tool_options};
 /// A checked grammar, ready to be compiled for any vocabulary.
 pub struct mw_grammar(pub(crate) Grammar);
 
+/// A grammar that is not yet checked, with the limits that its options give.
+type Unchecked = (Source, Option<Limits>);
+
+/// Reads `text` as the constructor that is named `kind` does.
+///
 /// # Safety
 /// `options` follows the header's rules.
-unsafe fn construct(
+pub(crate) unsafe fn read_source(
+    kind: &str,
+    text: &str,
     options: *const mw_grammar_options,
-    defaults: JsonOptions,
+) -> Outcome<Unchecked> {
+    let (source, defaults): (fn(String, JsonOptions) -> Source, _) = match kind {
+        "json_schema" => (Source::JsonSchema, JsonOptions::default()),
+        "structural_tag" => (Source::StructuralTag, JsonOptions::for_tools()),
+        "regex" => (|text, _| Source::Regex(text), JsonOptions::default()),
+        "gbnf" => (|text, _| Source::Gbnf(text), JsonOptions::default()),
+        "lark" => (|text, _| Source::Lark(text), JsonOptions::default()),
+        _ => {
+            let fault = "is none of json_schema, structural_tag, regex, gbnf and lark";
+            return Err(Failure::argument("kind", fault));
+        }
+    };
+    // SAFETY: the caller vouches for it.
+    let (json, limits) = unsafe { read_grammar_options(options, defaults.extra_keys) }?;
+    Ok((source(text.into(), json), limits))
+}
+
+fn construct(
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
-    source: impl FnOnce(JsonOptions) -> Outcome<Source>,
+    read: impl FnOnce() -> Outcome<Unchecked>,
 ) -> mw_result {
     answer(out, || {
-        // SAFETY: the caller vouches for it.
-        let (json, limits) = unsafe { read_grammar_options(options, defaults.extra_keys) }?;
-        Ok(Box::new(mw_grammar(Grammar::new(source(json)?, &limits)?)))
+        let (source, limits) = read()?;
+        Ok(Box::new(mw_grammar(Grammar::new(source, &limits.unwrap_or_default())?)))
     })
 }
 
@@ -35,9 +58,8 @@ pub unsafe extern "C" fn mw_grammar_json_schema(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let source = |json| Ok(Source::JsonSchema(schema.text("schema")?.into(), json));
     // SAFETY: the header's rules.
-    unsafe { construct(options, JsonOptions::default(), out, source) }
+    construct(out, || unsafe { read_source("json_schema", schema.text("schema")?, options) })
 }
 
 /// Any JSON value.
@@ -57,9 +79,8 @@ pub unsafe extern "C" fn mw_grammar_regex(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let source = |_| Ok(Source::Regex(regex.text("regex")?.into()));
     // SAFETY: the header's rules.
-    unsafe { construct(options, JsonOptions::default(), out, source) }
+    construct(out, || unsafe { read_source("regex", regex.text("regex")?, options) })
 }
 
 /// Exactly one of `choices`, each taken as plain text.
@@ -70,14 +91,18 @@ pub unsafe extern "C" fn mw_grammar_choice(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let text = |choice: &mw_str| Ok(choice.text("choices")?.into());
-    // SAFETY: the header's rules.
-    unsafe {
-        construct(options, JsonOptions::default(), out, |_| {
-            let choices = array(choices, choice_count, "choices")?;
-            choices.iter().map(text).collect::<Outcome<_>>().map(Source::Choice)
-        })
-    }
+    construct(out, || {
+        let defaults = JsonOptions::default();
+        // SAFETY: the header's rules.
+        let (choices, (_, limits)) = unsafe {
+            (
+                array(choices, choice_count, "choices")?,
+                read_grammar_options(options, defaults.extra_keys)?,
+            )
+        };
+        let texts = choices.iter().map(|choice| Ok(choice.text("choices")?.into()));
+        Ok((Source::Choice(texts.collect::<Outcome<_>>()?), limits))
+    })
 }
 
 /// The language of the `root` rule of a grammar in GBNF, or in XGrammar's EBNF.
@@ -87,9 +112,8 @@ pub unsafe extern "C" fn mw_grammar_gbnf(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let source = |_| Ok(Source::Gbnf(text.text("text")?.into()));
     // SAFETY: the header's rules.
-    unsafe { construct(options, JsonOptions::default(), out, source) }
+    construct(out, || unsafe { read_source("gbnf", text.text("text")?, options) })
 }
 
 /// The language of the `start` rule of a grammar in Lark.
@@ -99,9 +123,8 @@ pub unsafe extern "C" fn mw_grammar_lark(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let source = |_| Ok(Source::Lark(text.text("text")?.into()));
     // SAFETY: the header's rules.
-    unsafe { construct(options, JsonOptions::default(), out, source) }
+    construct(out, || unsafe { read_source("lark", text.text("text")?, options) })
 }
 
 /// What a structural tag, as JSON text, describes.
@@ -111,9 +134,8 @@ pub unsafe extern "C" fn mw_grammar_structural_tag(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    let source = |json| Ok(Source::StructuralTag(tag.text("tag")?.into(), json));
     // SAFETY: the header's rules.
-    unsafe { construct(options, JsonOptions::for_tools(), out, source) }
+    construct(out, || unsafe { read_source("structural_tag", tag.text("tag")?, options) })
 }
 
 /// Calls of the tools in an OpenAI-style list, as JSON text.
@@ -124,12 +146,14 @@ pub unsafe extern "C" fn mw_grammar_tools(
     options: *const mw_grammar_options,
     out: Option<&mut MaybeUninit<Box<mw_grammar>>>,
 ) -> mw_result {
-    // SAFETY: the header's rules.
-    unsafe {
-        construct(options, JsonOptions::for_tools(), out, |json| {
-            Ok(Source::Tools(tools.text("tools")?.into(), read_tool_options(tool_options)?, json))
-        })
-    }
+    construct(out, || {
+        let defaults = JsonOptions::for_tools();
+        // SAFETY: the header's rules.
+        let (tool_options, (json, limits)) = unsafe {
+            (read_tool_options(tool_options)?, read_grammar_options(options, defaults.extra_keys)?)
+        };
+        Ok((Source::Tools(tools.text("tools")?.into(), tool_options, json), limits))
+    })
 }
 
 /// A new grammar: free text up to the first `end`, such as `</think>`, and right after it `grammar`.

@@ -121,21 +121,22 @@ impl mw_grammar_options {
     }
 }
 
-/// `extra_keys` is the default for this kind of grammar.
+/// The options for JSON, and the limits if any are given. `extra_keys` is the default for this kind
+/// of grammar.
 ///
 /// # Safety
 /// `options` follows the header's rules.
 pub(crate) unsafe fn read_grammar_options(
     options: *const mw_grammar_options,
     extra_keys: ExtraKeys,
-) -> Outcome<(JsonOptions, Limits)> {
+) -> Outcome<(JsonOptions, Option<Limits>)> {
     // SAFETY: it is an option struct.
     let options = unsafe { read_options(options, "options") }?;
     // SAFETY: the header's rules.
     let (resources, limits) = unsafe {
         (
             array(options.resources, options.resource_count, "resources")?,
-            read_limits(options.limits)?,
+            (!options.limits.is_null()).then(|| read_limits(options.limits)).transpose()?,
         )
     };
     let resource = |mw_resource { uri, schema }: &_| {

@@ -64,6 +64,27 @@ void test_grammars() {
     CHECK(compiled.grammar().notes().at(0).find("hue") != std::string::npos);
 }
 
+void test_compile_source() {
+    mw::Limits limits;
+    limits.grammar_bytes = 20;
+    const mw::Compiler compiler(small_vocabulary(), limits);
+    mw::GrammarOptions options;
+    options.whitespace = MW_WHITESPACE_COMPACT;
+    const auto compiled = compiler.compile_source("json_schema", R"({"const": [[], []]})", options);
+    CHECK(compiled.grammar().kind() == "json_schema");
+    CHECK(compiled.matcher().forced_bytes() == "[[],[]]");
+    CHECK(compiler.compile_source("regex", "ab?").matcher().forced_bytes() == "a");
+
+    const auto failure = [&](const char *kind, const std::string &source) {
+        return error_of([&] { compiler.compile_source(kind, source, options); }).code;
+    };
+    CHECK(failure("regex", "a(") == MW_ERROR_GRAMMAR);
+    CHECK(failure("regex", std::string(21, 'a')) == MW_ERROR_LIMIT);
+    CHECK(failure("yaml", "a") == MW_ERROR_ARGUMENT);
+    options.limits = &limits;
+    CHECK(failure("regex", "a") == MW_ERROR_ARGUMENT);
+}
+
 void test_tools_reasoning_and_captures() {
     mw::ToolOptions options;
     options.format = MW_TOOL_FORMAT_MISTRAL;
@@ -194,6 +215,7 @@ void test_a_matcher_takes_one_call_at_a_time() {
 int main(int, char **arguments) {
     test_vocabularies(std::filesystem::path(arguments[0]).parent_path());
     test_grammars();
+    test_compile_source();
     test_tools_reasoning_and_captures();
     test_matcher();
     test_rows();
