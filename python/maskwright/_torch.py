@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from typing import Any
@@ -22,7 +23,7 @@ def apply_bitmask(logits: torch.Tensor, bitmask: Any, rows: Rows) -> None:
         logits = logits.detach()
     if logits.is_cpu:
         bfloat16 = logits.dtype == torch.bfloat16
-        rows = rows.tolist() if isinstance(rows, torch.Tensor) else rows
+        rows = _checked(rows).tolist() if isinstance(rows, torch.Tensor) else rows
         bits = logits.view(torch.int16) if bfloat16 else logits
         _native.apply_bitmask(bits, bitmask, rows, bfloat16)
     elif logits.is_cuda and _HAS_TRITON:
@@ -56,20 +57,27 @@ def _as_matrix(tensor: torch.Tensor, name: str) -> torch.Tensor:
         raise ValueError(f"{name} must have one or two dimensions")
     if tensor.shape[-1] > 1 and tensor.stride(-1) != 1:
         raise ValueError(f"{name} must be contiguous within each row")
-    return tensor if tensor.ndim == 2 else tensor[None]
+    matrix = tensor if tensor.ndim == 2 else tensor[None]
+    if len(matrix) > 1 and matrix.stride(0) < matrix.shape[1]:
+        raise ValueError(f"{name} must have contiguous rows, one after another")
+    return matrix
+
+
+def _checked(rows: torch.Tensor) -> torch.Tensor:
+    if rows.ndim != 1 or rows.dtype not in (torch.int32, torch.int64):
+        raise TypeError("rows must be int32 or int64, with one dimension")
+    return rows
 
 
 def _row_numbers(
     rows: Iterable[int] | torch.Tensor, count: int, device: torch.device
 ) -> torch.Tensor:
     if isinstance(rows, torch.Tensor):
-        if rows.ndim != 1 or rows.dtype not in (torch.int32, torch.int64):
-            raise TypeError("rows must be int32 or int64, with one dimension")
-        if rows.device == device:
+        if _checked(rows).device == device:
             # To read them would synchronise, so the kernels skip those that are out of range.
             return rows.contiguous()
         rows = rows.tolist()
-    numbers = list(rows)
+    numbers = list(map(operator.index, rows))
     for row in numbers:
         if not 0 <= row < count:
             raise ValueError(f"row {row} is outside the {count} rows")

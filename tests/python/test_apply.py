@@ -116,6 +116,8 @@ def test_logits_that_require_gradients():
         (torch.zeros(3, 40), (2, 2), None, ValueError, "row 2 is outside the 2 rows"),
         (torch.zeros(2, 40), (3, 2), [0, 2], ValueError, "row 2 is outside the 2 rows"),
         (torch.zeros(2, 40), (2, 2), [-1], ValueError, "-1"),
+        (torch.zeros(2, 40), (2, 2), [0.5], TypeError, "integer"),
+        (torch.zeros(2, 40), (2, 2), torch.tensor([False, True]), TypeError, "rows must be int"),
     ],
 )
 def test_misuse_changes_nothing(backend, logits, bitmask, rows, error, message):
@@ -124,6 +126,19 @@ def test_misuse_changes_nothing(backend, logits, bitmask, rows, error, message):
     with pytest.raises(error, match=message):
         apply(logits, np.zeros(bitmask, np.int32), rows)
     assert not logits.any()
+
+
+def test_rows_that_share_memory(backend):
+    apply, device = backend
+    with pytest.raises(ValueError, match="one after another"):
+        apply(torch.zeros(40, device=device).expand(2, 40), np.zeros((2, 2), np.int32), None)
+
+
+def test_a_device_bitmask_outlives_inference_mode():
+    with torch.inference_mode():
+        bitmask = DeviceBitmask(1, 40, "meta")
+    bitmask.fill([None])
+    assert not bitmask.tensor.is_inference()
 
 
 def test_the_kernel_compiles_to_16_byte_accesses():

@@ -21,8 +21,10 @@ class DeviceBitmask:
     """
 
     def __init__(self, rows: int, size: int, device: torch.device | str) -> None:
-        staged = torch.from_numpy(allocate_bitmask(rows, size))
-        self.tensor = staged.to(device)
+        # A tensor that is made in inference mode cannot be written outside it.
+        with torch.inference_mode(False):
+            staged = torch.from_numpy(allocate_bitmask(rows, size))
+            self.tensor = staged.to(device)
         self._streams = _Streams(self.tensor) if self.tensor.is_cuda else None
         self._staged = staged.pin_memory() if self._streams else staged
         self.host = self._staged.numpy()
