@@ -6,7 +6,7 @@ from maskwright.integrations._serving.constraint import (
     fill_rows,
     prepare_encoder,
 )
-from maskwright.integrations._serving.patching import wrap
+from maskwright.integrations._serving.patching import replace, wrap
 from maskwright.integrations._serving.settings import NAME, Settings, is_on, replaces_xgrammar
 from maskwright.integrations._serving.sources import Source
 
@@ -19,6 +19,7 @@ __all__ = [
     "fill_rows",
     "is_on",
     "prepare_encoder",
+    "replace",
     "replaces_xgrammar",
     "wrap",
 ]

@@ -1,4 +1,4 @@
-"""Wraps a server's private methods, once they are seen to be as expected."""
+"""Wraps or replaces a server's private methods, once they are seen to be as expected."""
 
 import functools
 import inspect
@@ -17,9 +17,7 @@ def wrap(target: str, wrapper: Callable[..., Any]) -> None:
     stock = getattr(owner, name)
     if getattr(stock, "maskwright_wrapper", None) is wrapper:
         return
-    found, expected = _parameters(stock)[1:], _parameters(wrapper)[2:]
-    if found != expected:
-        raise TypeError(f"{owner.__name__}.{name} takes {found}, not {expected}")
+    _check(f"{owner.__name__}.{name}", _parameters(stock)[1:], _parameters(wrapper)[2:])
 
     @functools.wraps(stock)
     def method(*arguments: Any, **keywords: Any) -> Any:
@@ -27,6 +25,18 @@ def wrap(target: str, wrapper: Callable[..., Any]) -> None:
 
     vars(method)["maskwright_wrapper"] = wrapper
     setattr(owner, name, method)
+
+
+def replace(instance: object, name: str, method: Callable[..., Any]) -> None:
+    """Puts `method` in place of one object's own. Their parameters must be named alike."""
+    found = _parameters(getattr(instance, name))
+    _check(f"{type(instance).__name__}.{name}", found, _parameters(method))
+    setattr(instance, name, method)
+
+
+def _check(name: str, found: list[str], expected: list[str]) -> None:
+    if found != expected:
+        raise TypeError(f"{name} takes {found}, not {expected}")
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

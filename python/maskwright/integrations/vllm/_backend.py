@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Collection
 from typing import Any
@@ -31,7 +32,7 @@ def check(request: Any, model_config: Any, config: Any, tokenizer: Any) -> None:
     # vLLM copies and serialises the request by recursion.
     check_json_nesting(request.json)
     check_json_nesting(request.structural_tag, structural_tag=True)
-    settings = _settings(config)
+    settings = _settings(config.disable_any_whitespace)
     try:
         _source(*get_structured_output_key(request)).check(settings)
     except ValueError as error:
@@ -49,7 +50,7 @@ def start_beam_search(vllm_config: Any, request: Any, tokenizer: Any) -> tuple[A
 class Backend(StructuredOutputBackend):
     def __init__(self, vllm_config: Any, tokenizer: Any) -> None:
         super().__init__(vllm_config, tokenizer, vllm_config.model_config.get_vocab_size())
-        self.settings = _settings(vllm_config.structured_outputs_config)
+        self.settings = _settings(vllm_config.structured_outputs_config.disable_any_whitespace)
         vocabulary = Vocabulary.from_huggingface(tokenizer, size=self.vocab_size)
         self.compiler = Compiler(vocabulary, self.settings.limits)
 
@@ -77,8 +78,9 @@ class Grammar(Constraint, StructuredOutputGrammar):
         self.fill(bitmask.numpy(), batch_index)
 
 
-def _settings(config: Any) -> Settings:
-    return Settings.read(compact=config.disable_any_whitespace)
+@functools.cache
+def _settings(compact: bool) -> Settings:
+    return Settings.read(compact=compact)
 
 
 def _source(kind: StructuredOutputOptions, text: str) -> Source:

@@ -14,7 +14,7 @@ from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any, Literal, get_args
 
-from maskwright.integrations._serving import NAME, prepare_encoder, replaces_xgrammar, wrap
+from maskwright.integrations._serving import NAME, prepare_encoder, replace, replaces_xgrammar, wrap
 from maskwright.integrations.vllm._steps import Steps
 
 TESTED_VERSIONS = ("0.36.0",)
@@ -59,7 +59,8 @@ def admit_name() -> None:
 
 def pass_drafts_to_worker() -> None:
     """For fast-forward. Only then is the model runner imported."""
-    wrap("vllm.v1.worker.gpu.model_runner:GPUModelRunner.update_requests", _update_requests)
+    with _requiring_fit():
+        wrap("vllm.v1.worker.gpu.model_runner:GPUModelRunner.update_requests", _update_requests)
 
 
 def _config_validator(stock: Stock) -> Stock:
@@ -77,9 +78,8 @@ def _config_validator(stock: Stock) -> Stock:
 def _select() -> None:
     """Beam search is wrapped only now, because importing it takes a worker about a second."""
     owner = "vllm.entrypoints.generate.beam_search.offline:BeamSearchOfflineMixin"
-    with _noting_misfit():
+    with _requiring_fit():
         wrap(f"{owner}._init_beam_search_structured_output", _start_beam_search)
-    _check_fit()
 
 
 @contextmanager
@@ -88,6 +88,13 @@ def _noting_misfit() -> Iterator[None]:
         yield
     except (ImportError, AttributeError, KeyError, TypeError) as error:
         _state.misfit = error
+
+
+@contextmanager
+def _requiring_fit() -> Iterator[None]:
+    with _noting_misfit():
+        yield
+    _check_fit()
 
 
 def _check_fit() -> None:
@@ -128,17 +135,20 @@ def _start_manager(stock: Stock, manager: Any, vllm_config: Any) -> None:
     config, model = vllm_config.structured_outputs_config, vllm_config.model_config
     if not is_selected(config) or model.skip_tokenizer_init or model.runner_type == "pooling":
         return
-    from maskwright.integrations.vllm._backend import Backend
+    with _requiring_fit():
+        from maskwright.integrations.vllm._backend import Backend
 
+        steps = Steps(manager, vllm_config)
+        replace(manager, "grammar_bitmask", steps.grammar_bitmask)
+        if steps.fast_forwards:
+            replace(manager, "trim_spec_tokens", steps.forced_draft)
+        backends = manager.backends
     # Now and not at the first request, when indexing the vocabulary would hold up the others.
     backend = Backend(vllm_config, manager.tokenizer)
     # The Rust frontend writes a name of its own choice into each request.
     names = get_args(type(config).__dataclass_fields__["backend"].type)
-    manager.backends.update(dict.fromkeys(names, backend))
-    steps = Steps(manager, vllm_config)
-    manager.grammar_bitmask = steps.grammar_bitmask
+    backends.update(dict.fromkeys(names, backend))
     if steps.fast_forwards:
-        manager.trim_spec_tokens = steps.forced_draft
         prepare_encoder(backend.compiler)
 
 
