@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from maskwright._bitmask import allocate_bitmask, allowed_tokens, apply_bitmask
 from maskwright._native import Compiler, Matcher
-from maskwright._vocabulary import Vocabulary
+from maskwright._vocabulary import Vocabulary, spell
 
 Messages = Sequence[Mapping[str, Any]]
 
@@ -82,6 +82,7 @@ class Decoder:
 
     def write(self, matcher: Matcher, most: int, *, fast_forward: bool) -> Iterator[bytes]:
         """Generates under `matcher` until it stops or has `most` tokens. Yields the text so far."""
+        text = b""
         while not matcher.is_stopped and matcher.token_count < most:
             forced = matcher.forced_tokens() if fast_forward else []
             forced = forced[: min(matcher.validate(forced), most - matcher.token_count)]
@@ -93,7 +94,9 @@ class Decoder:
                 if not matcher.accept(token):
                     raise ValueError("the model gives every allowed token a probability of zero")
                 self.pending.append(token)
-            yield matcher.output
+                if not matcher.is_stopped:
+                    text += spell(self._vocabulary, token, is_first=matcher.token_count == 1)
+            yield text
 
     def write_freely(self, most: int, until: bytes | None = None) -> Iterator[bytes]:
         """Generates up to `most` tokens with no mask. Yields the text so far.
@@ -101,11 +104,10 @@ class Decoder:
         The token that stops it, or completes `until`, is counted but not fed to the model.
         """
         text = b""
-        for _ in range(most):
+        for count in range(most):
             token = self._sample(is_masked=False)
             self.free_tokens += 1
-            name = self._vocabulary.special_name(token)
-            text += name.encode() if name else self._vocabulary.token_bytes(token)
+            text += spell(self._vocabulary, token, is_first=count == 0)
             if token in self._vocabulary.stop_tokens or (until and until in text):
                 return
             self.pending.append(token)

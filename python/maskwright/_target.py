@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from maskwright._native import Grammar
+from maskwright._options import writing_options
 
-_LAYOUT_OPTIONS = {"whitespace", "max_whitespace", "indent", "separators"}
 _INSTRUCTIONS = {
     "json_schema": "Answer with JSON alone. It must follow this JSON Schema:",
     "regex": "Your whole answer must match this regular expression:",
@@ -32,15 +32,6 @@ class Target:
     @property
     def is_json(self) -> bool:
         return self.grammar.kind == "json_schema"
-
-
-def writing_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """`options`, with the defaults for JSON that is written: declared keys, in one layout.
-
-    Only a fixed layout lets punctuation and keys be fast-forwarded.
-    """
-    layout = {} if options.keys() & _LAYOUT_OPTIONS else {"whitespace": "spaced"}
-    return {"extra_keys": "forbid", **layout, **options}
 
 
 def target_of(output_type: Any, options: Mapping[str, Any]) -> Target:

@@ -137,12 +137,20 @@ class Vocabulary(_native.Vocabulary):
         )
 
 
+def spell(vocabulary: Vocabulary, token: int, *, is_first: bool) -> bytes:
+    """A token as a decoder writes it. A special token is written as its name."""
+    text = vocabulary.token_bytes(token) or (vocabulary.special_name(token) or "").encode()
+    return text.removeprefix(b" ") if is_first and vocabulary.drops_leading_space else text
+
+
 def _as_list(tokens: StopTokens) -> list[int | str]:
     if tokens is None:
         return []
-    return (
-        list(tokens) if isinstance(tokens, Iterable) and not isinstance(tokens, str) else [tokens]
-    )
+    if isinstance(tokens, bytes):  # Each byte would be taken for an id.
+        raise TypeError(f"a stop token is an id or a name, not the bytes {tokens!r}")
+    if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+        return [tokens]
+    return list(tokens)
 
 
 def _tokenizer_file(path: Path) -> Path:
@@ -157,7 +165,10 @@ def _tokenizer_file(path: Path) -> Path:
 def _configured_stop_tokens(folder: Path) -> list[int | str]:
     def setting(file_name: str, key: str) -> Any:
         file = folder / file_name
-        return json.loads(file.read_bytes()).get(key) if file.exists() else None
+        try:
+            return json.loads(file.read_bytes()).get(key) if file.exists() else None
+        except (ValueError, AttributeError) as error:
+            raise ValueError(f"{file} is not a JSON object: {error}") from None
 
     eos = setting("tokenizer_config.json", "eos_token")
     name = eos["content"] if isinstance(eos, dict) else eos

@@ -15,7 +15,7 @@ import pytest
 import torch
 
 import maskwright as mw
-from support import PERSON, PERSON_TEXT, STOP, allowed, byte_vocabulary, mask_of, matches
+from support import PERSON, PERSON_TEXT, ROOT, STOP, allowed, byte_vocabulary, mask_of, matches
 
 VALUE = {"a": [1, 2], "b": {}}
 AB = {"properties": {"a": {"type": "integer"}, "b": {"type": "integer"}}, "required": ["a", "b"]}
@@ -151,6 +151,7 @@ def test_resources_and_relaxing():
         (lambda: mw.Grammar.json(indent=2, max_whitespace=3), ValueError, "only to flexible"),
         (lambda: mw.Grammar.json(indent=-1), ValueError, "-1 is out of range"),
         (lambda: mw.Grammar.json_schema(None), TypeError, "not NoneType"),
+        (lambda: mw.Grammar.json_schema(ROOT / "a.json"), TypeError, "JSON text.* not .*Path"),
         (lambda: mw.Grammar.json_schema({"const": {1}}), mw.GrammarError, "not a JSON value"),
         (lambda: mw.Grammar.json_schema({"const": np.nan}), mw.GrammarError, "not a JSON value"),
         (lambda: mw.Grammar.json_schema({"properties": {1: {}}}), mw.GrammarError, "key 1"),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -40,6 +41,7 @@ class Count(BaseModel):
 def run(tmp_path, monkeypatch, capsys):
     """Runs a command among FILES, and gives its status, output and error output."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     for name, text in FILES.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
 
@@ -146,6 +148,18 @@ def test_a_mistake_gets_one_line(run, arguments, stdin, message):
     assert message in err
 
 
+@pytest.mark.parametrize(
+    ("name", "reference"),
+    [("shop", ["shop/orders.py:Order"]), ("store", ["--kind=type", "store.orders:Order"])],
+)
+def test_a_type_that_imports_from_its_project(run, tmp_path, name, reference):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "shop_units.py").write_text("Count = int")
+    module = "shop_units" if name == "shop" else "store.shop_units"
+    (tmp_path / name / "orders.py").write_text(f"from {module} import Count\nOrder = list[Count]")
+    assert [run("check", *reference, text)[0] for text in ("[1]", "[true]")] == [0, 1]
+
+
 def test_explain(run):
     text = ADA.replace("36", "360")
     status, out, _ = run("explain", "person.json", text, "--whitespace=spaced", "--json")
@@ -225,7 +239,8 @@ def test_wilson_interval():
     )
 
 
-def test_runs_as_a_module_without_torch():
+def test_runs_as_a_module_without_torch_and_writes_utf_8():
     code = "import runpy, sys; sys.modules['torch'] = None; runpy.run_module('maskwright')"
     command = [sys.executable, "-c", code, "sample", "--kind=choice", "--inline", "é", "-n1"]
-    assert subprocess.run(command, capture_output=True, check=True).stdout.decode() == "é\n"
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert subprocess.check_output(command, env=environment).decode() == "é\n"

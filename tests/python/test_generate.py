@@ -64,6 +64,21 @@ def test_output_types(ask, output_type, reply, value):
     assert ask(reply, output_type=output_type).value == value
 
 
+def test_a_special_token_is_written_as_its_name(ask):
+    text = "a<|im_start|>b"
+    tag = {"type": "structural_tag", "format": {"type": "const_string", "value": text}}
+    assert ask(text, output_type=mw.Grammar.structural_tag(tag)).value == text
+    assert ask(text, output_type=mw.Grammar.lark('start: "a" <|im_start|> "b"')).value == text
+
+
+def test_an_option_of_none_keeps_its_default(ask):
+    compact = json.dumps(json.loads(order(2)) | {"gift": True}, separators=(",", ":"))
+    options = {"max_tokens": 30, "max_attempts": 1, "output_type": Order.model_json_schema()}
+    assert (
+        ask(compact, indent=None, extra_keys=None, **options).text == ask(compact, **options).text
+    )
+
+
 def test_undeclared_keys_are_forbidden_by_default(ask):
     reply = order(2)[:-1] + ', "gift": true}'
     assert ask(reply, extra_keys="schema").text == reply

@@ -11,7 +11,15 @@ import numpy as np
 import pytest
 
 import maskwright as mw
-from maskwright.integrations._serving import Constraint, Settings, Source, fill_rows, is_on, wrap
+from maskwright.integrations._serving import (
+    Constraint,
+    Settings,
+    Source,
+    fill_rows,
+    is_on,
+    replace,
+    wrap,
+)
 from maskwright.integrations.vllm._steps import Steps
 from support import ROOT, STOP, byte_vocabulary, matches
 
@@ -162,6 +170,7 @@ def test_framing(source, content):
         ('{"extra_keys": "schema"}', {}, '{"a":1,"b":2}', "[]"),
         ("", {"compact": True}, '{"a":1}', '{"a": 1}'),
         ("", {"max_whitespace": 1}, '{"a": 1}', '{"a":  1}'),
+        ('{"indent": null, "extra_keys": null}', {"compact": True}, '{"a":1}', '{"a":1,"b":2}'),
         ('{"whitespace": "spaced"}', {"compact": True}, '{"a": 1}', '{"a":1}'),
     ],
 )
@@ -208,6 +217,16 @@ def test_wrapping_is_checked_and_happens_once(monkeypatch):
     wrap(f"{__name__}:Server.greet", loudly)
     wrap(f"{__name__}:Server.greet", loudly)
     assert Server().greet(name="you") == "hello you!"
+
+
+def test_replacing_is_checked():
+    server = Server()
+    with pytest.raises(TypeError, match=r"Server.greet takes \['name'\], not \['title'\]"):
+        replace(server, "greet", lambda title: title)
+    with pytest.raises(AttributeError, match="wave"):
+        replace(server, "wave", lambda name: name)
+    replace(server, "greet", lambda name: name)
+    assert (server.greet("you"), Server().greet("you")) == ("you", "hello you")
 
 
 def test_entry_points_load_without_heavy_imports():

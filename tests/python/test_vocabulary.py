@@ -270,6 +270,14 @@ def test_bad_files(tmp_path, saved, message):
         mw.Vocabulary.from_file(tmp_path / "file")
 
 
+@pytest.mark.parametrize("saved", ["", "[]", '{"eos_token_id": 0,}'])
+def test_a_bad_config_is_named(tmp_path, saved):
+    (tmp_path / "ranks").write_text("YQ== 0")
+    (tmp_path / "generation_config.json").write_text(saved)
+    with pytest.raises(ValueError, match=r"generation_config\.json is not a JSON object"):
+        mw.Vocabulary.from_file(tmp_path / "ranks")
+
+
 def test_bad_arguments(tmp_path):
     with pytest.raises(TypeError, match="token 1 is str"):
         mw.Vocabulary.from_bytes([b"a", "b"])
@@ -279,6 +287,8 @@ def test_bad_arguments(tmp_path):
         mw.Vocabulary.from_bytes([b"a", b"b"], stop_tokens=[2])
     with pytest.raises(ValueError, match="no token is named '</s>'"):
         mw.Vocabulary.from_bytes([b"a", b"b"], stop_tokens="</s>")
+    with pytest.raises(TypeError, match="an id or a name"):
+        mw.Vocabulary.from_bytes([b"a"] * 256, stop_tokens=b"</s>")
     with pytest.raises(TypeError, match="cannot find the bytes"):
         mw.Vocabulary.from_huggingface(object())
     with pytest.raises(FileNotFoundError, match="holds none of"):

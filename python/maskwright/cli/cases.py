@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from maskwright import Grammar
 from maskwright._generate import as_messages
 from maskwright._target import target_of
-from maskwright.cli import inputs
+from maskwright.cli import grammars, inputs
 from maskwright.cli.texts import Checker
 
 
@@ -34,13 +34,15 @@ def parse_strictly(text: str) -> Any:
 
 
 def read_cases(args: argparse.Namespace) -> list[Case]:
-    shared = inputs.load_output_type(args) if args.grammar else None
+    shared = grammars.load_output_type(args) if args.grammar else None
     numbered = enumerate(inputs.read(args.cases).split("\n"), start=1)
     cases = []
     for number, line in [each for each in numbered if each[1].strip()][: args.limit]:
         try:
             fields = _fields(line)
-            source = (fields["schema"], inputs.json_options(args)) if "schema" in fields else shared
+            source = (
+                (fields["schema"], grammars.json_options(args)) if "schema" in fields else shared
+            )
             if not source:
                 raise ValueError('it has no "schema", and --grammar is not given')
             expected = [fields["expected"]] if "expected" in fields else []

@@ -4,7 +4,7 @@ import argparse
 import os
 from dataclasses import asdict
 
-from maskwright.cli import inputs, texts
+from maskwright.cli import grammars, models, texts
 from maskwright.cli.output import Colour, Status, note, paint, print_json
 
 SUMMARY = "Check that a grammar compiles, and that a text follows it"
@@ -17,22 +17,20 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("grammar", metavar="GRAMMAR", help=inputs.GRAMMAR_HELP)
+    parser.add_argument("grammar", metavar="GRAMMAR", help=grammars.GRAMMAR_HELP)
     texts.add_text_arguments(parser, is_required=False)
     parser.add_argument(
         "--tokenizer", help="a name on the Hub, or a folder (default: a token for each byte)"
     )
-    inputs.add_grammar_options(parser)
+    grammars.add_grammar_options(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
-    grammar = inputs.load_grammar(args)
+    grammar = grammars.load_grammar(args)
     fault = None
     if args.tokenizer or args.text is not None:
-        name = args.tokenizer
-        checker = texts.Checker(
-            grammar, inputs.load_pretrained("AutoTokenizer", name) if name else None
-        )
+        tokenizer = models.load_tokenizer(args.tokenizer) if args.tokenizer else None
+        checker = texts.Checker(grammar, tokenizer)
         fault = None if args.text is None else checker.fault(texts.load_text(args, checker))
 
     if args.json:

@@ -9,7 +9,7 @@ from maskwright._decoding import compiler_for
 from maskwright._generate import Conversation, Settings
 from maskwright._results import Generation
 from maskwright._target import target_of
-from maskwright.cli import inputs, models, scores
+from maskwright.cli import grammars, inputs, models, scores
 from maskwright.cli.cases import Case, read_cases
 from maskwright.cli.output import Status, note, print_json
 from maskwright.cli.scores import Outcome, Timing
@@ -33,12 +33,12 @@ _MODES: dict[str, dict[str, Any]] = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cases", metavar="CASES", help="JSON Lines, or - for standard input")
-    parser.add_argument("--grammar", help=f"for cases with no schema: {inputs.GRAMMAR_HELP}")
+    parser.add_argument("--grammar", help=f"for cases with no schema: {grammars.GRAMMAR_HELP}")
     purpose = f"some of {','.join(_MODES)} (default: the first three)"
     parser.add_argument("--modes", type=_modes, default=list(_MODES)[:3], help=purpose)
     parser.add_argument("--limit", type=inputs.at_least(1), metavar="N", help="the first N cases")
     parser.add_argument("--cold-only", action="store_true", help="skip each case's second run")
-    inputs.add_grammar_options(parser)
+    grammars.add_grammar_options(parser)
     models.add_model_options(parser, attempts=1)
 
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from maskwright import allocate_bitmask, allowed_tokens
-from maskwright.cli import inputs, texts
-from maskwright.cli.models import DEFAULT_MODEL
+from maskwright.cli import grammars, texts
+from maskwright.cli.models import DEFAULT_MODEL, load_tokenizer
 from maskwright.cli.output import Colour, Status, paint, print_json
 
 SUMMARY = "Follow a text token by token: how many were allowed, which were forced, where it fails"
@@ -28,16 +28,16 @@ class Step:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("grammar", metavar="GRAMMAR", help=inputs.GRAMMAR_HELP)
+    parser.add_argument("grammar", metavar="GRAMMAR", help=grammars.GRAMMAR_HELP)
     texts.add_text_arguments(parser, is_required=True)
     purpose = f"a name on the Hub, or a folder (default: {DEFAULT_MODEL})"
     parser.add_argument("--tokenizer", default=DEFAULT_MODEL, help=purpose)
-    inputs.add_grammar_options(parser)
+    grammars.add_grammar_options(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
-    grammar = inputs.load_grammar(args)
-    checker = texts.Checker(grammar, inputs.load_pretrained("AutoTokenizer", args.tokenizer))
+    grammar = grammars.load_grammar(args)
+    checker = texts.Checker(grammar, load_tokenizer(args.tokenizer))
     text = texts.load_text(args, checker)
     steps, fault = list(_steps(checker, text)), checker.fault(text)
     if args.json:

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from maskwright._generate import Conversation
 from maskwright._results import GenerationError, Update
 from maskwright._target import target_of
-from maskwright.cli import inputs, models
+from maskwright.cli import grammars, inputs, models
 from maskwright.cli.output import Status, note, print_json
 
 SUMMARY = "Have a model answer a prompt under a grammar"
@@ -20,15 +20,15 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("grammar", metavar="GRAMMAR", help=inputs.GRAMMAR_HELP)
+    parser.add_argument("grammar", metavar="GRAMMAR", help=grammars.GRAMMAR_HELP)
     parser.add_argument("prompt", metavar="PROMPT", help="the text, or - for standard input")
-    inputs.add_grammar_options(parser)
+    grammars.add_grammar_options(parser)
     models.add_model_options(parser, attempts=3)
 
 
 def run(args: argparse.Namespace) -> Status:
     inputs.refuse_two_readers(args.grammar, args.prompt)
-    target = target_of(*inputs.load_output_type(args))
+    target = target_of(*grammars.load_output_type(args))
     prompt = inputs.read("-") if args.prompt == "-" else args.prompt
     # A pipe gets the final answer alone, so answers that may be repaired are not streamed to it.
     printer = _Printer(streams_answer=sys.stdout.isatty() or not target.can_fail)

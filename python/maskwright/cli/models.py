@@ -1,10 +1,12 @@
-"""The options of the commands that run a model."""
+"""Loading tokenizers and models, and the options of the commands that run one."""
 
 import argparse
+import os
+import sys
 from typing import Any
 
 from maskwright._generate import Settings
-from maskwright.cli.inputs import at_least, load_pretrained
+from maskwright.cli.inputs import at_least
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -37,11 +39,29 @@ def settings_of(args: argparse.Namespace) -> Settings:
     )
 
 
+def load_tokenizer(name: str) -> Any:
+    return _load("AutoTokenizer", name)
+
+
 def load_model(args: argparse.Namespace) -> tuple[Any, Any]:
     """The model and its tokenizer."""
-    tokenizer = load_pretrained("AutoTokenizer", args.model)
-    model = load_pretrained("AutoModelForCausalLM", args.model, dtype=args.dtype)
+    tokenizer = load_tokenizer(args.model)
+    model = _load("AutoModelForCausalLM", args.model, dtype=args.dtype)
     try:
         return model.to(args.device), tokenizer
     except (RuntimeError, AssertionError) as error:  # torch asserts that it was built with CUDA.
         raise ValueError(f"cannot use the device {args.device}: {error}") from None
+
+
+def _load(loader: str, name: str, **options: Any) -> Any:
+    """Calls `from_pretrained` of one of the `Auto` classes of transformers, quietly."""
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    import transformers
+
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
+    try:
+        return getattr(transformers, loader).from_pretrained(name, **options)
+    except Exception as error:  # Its backends each have errors of their own.
+        cause = str(error).strip().partition("\n")[0]
+        raise ValueError(f"cannot load {name}: {cause}") from None

@@ -6,8 +6,9 @@ import random
 import string
 
 from maskwright import CompiledGrammar, Compiler, Matcher, allocate_bitmask, allowed_tokens
-from maskwright.cli import inputs
+from maskwright.cli import grammars, inputs
 from maskwright.cli.output import Status, print_json
+from maskwright.cli.texts import STOP_TOKEN, byte_vocabulary
 
 SUMMARY = "Print random outputs that follow a grammar, with no model"
 EXAMPLES = """\
@@ -25,22 +26,22 @@ _LIKELY = {
 }
 _WEIGHTS = [_LIKELY.get(chr(byte), 0.002) for byte in range(256)] + [0.1]
 # These move on in the grammar. A backslash or part of a character would only seem to.
-_WAYS_OUT = {*range(0x80), inputs.STOP_TOKEN} - {ord("\\")}
+_WAYS_OUT = {*range(0x80), STOP_TOKEN} - {ord("\\")}
 _CHANCE_TO_MOVE_ON = 0.15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("grammar", metavar="GRAMMAR", help=inputs.GRAMMAR_HELP)
+    parser.add_argument("grammar", metavar="GRAMMAR", help=grammars.GRAMMAR_HELP)
     positive = inputs.at_least(1)
     parser.add_argument("-n", "--count", type=positive, default=5, help="(default: 5)")
     parser.add_argument("--seed", type=int, help="for the same outputs each time")
     parser.add_argument("--max-bytes", type=positive, default=4096, help="(default: 4096)")
-    inputs.add_grammar_options(parser)
+    grammars.add_grammar_options(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
-    grammar = inputs.load_grammar(args, for_writing=True)
-    compiled, rng = Compiler(inputs.byte_vocabulary()).compile(grammar), random.Random(args.seed)
+    grammar = grammars.load_grammar(args, for_writing=True)
+    compiled, rng = Compiler(byte_vocabulary()).compile(grammar), random.Random(args.seed)
     try:
         compiled.matcher(max_tokens=args.max_bytes + 1)
     except ValueError as error:
@@ -68,7 +69,7 @@ def sample(compiled: CompiledGrammar, rng: random.Random, max_bytes: int) -> str
         else:
             # Leaving takes several bytes, as in `.*\.json`, and a tight budget knows which.
             guide = _with_least_budget(compiled, matcher.tokens, max_bytes + 1)
-            seen = set(allowed) - {inputs.STOP_TOKEN}
+            seen = set(allowed) - {STOP_TOKEN}
             while not (ways_out := sorted(set(_allowed(matcher)) - seen)):
                 token = _pick(_allowed(guide), rng)
                 guide.accept(token)

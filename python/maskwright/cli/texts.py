@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from maskwright import Compiler, Grammar, Vocabulary
+from maskwright._vocabulary import spell
 from maskwright.cli import inputs
 from maskwright.cli.output import list_bytes, quote
 
+STOP_TOKEN = 256
 _EXCERPT_LENGTH = 30
+
+
+def byte_vocabulary() -> Vocabulary:
+    """A token for each byte, with that id, and `STOP_TOKEN`, which has no name to match a text."""
+    tokens = [bytes([byte]) for byte in range(256)]
+    return Vocabulary.from_bytes(tokens, size=STOP_TOKEN + 1, stop_tokens=STOP_TOKEN)
 
 
 @dataclass(frozen=True)
@@ -34,9 +42,8 @@ class Checker:
 
     def __init__(self, grammar: Grammar, tokenizer: Any = None) -> None:
         self._tokenizer = tokenizer
-        has_tokenizer = tokenizer is not None
         vocabulary = (
-            Vocabulary.from_huggingface(tokenizer) if has_tokenizer else inputs.byte_vocabulary()
+            byte_vocabulary() if tokenizer is None else Vocabulary.from_huggingface(tokenizer)
         )
         self.compiled = Compiler(vocabulary).compile(grammar)
 
@@ -50,13 +57,7 @@ class Checker:
 
     def spell(self, tokens: list[int]) -> list[bytes]:
         vocabulary = self.compiled.vocabulary
-        pieces = [
-            vocabulary.token_bytes(token) or (vocabulary.special_name(token) or "").encode()
-            for token in tokens
-        ]
-        if pieces and vocabulary.drops_leading_space:
-            pieces[0] = pieces[0].removeprefix(b" ")
-        return pieces
+        return [spell(vocabulary, token, is_first=at == 0) for at, token in enumerate(tokens)]
 
     def fault(self, text: str) -> Fault | None:
         tokens, matcher = self.encode(text), self.compiled.matcher()

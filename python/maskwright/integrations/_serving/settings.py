@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from maskwright import Grammar, Limits
+from maskwright._options import writing_options
 
 NAME = "maskwright"
 
-_LAYOUT_OPTIONS = {"whitespace", "max_whitespace", "indent", "separators"}
 _SWITCH_VALUES = {"": False, "0": False, "false": False, "1": True, "true": True}
 
 
@@ -26,9 +26,8 @@ class Settings:
     @classmethod
     def read(cls, *, compact: bool = False, max_whitespace: int | None = None) -> Settings:
         """The arguments are the server's own flags. A layout in the environment replaces them."""
-        options = {"extra_keys": "forbid"} | _keywords("MASKWRIGHT_OPTIONS", Grammar.json)
-        if _LAYOUT_OPTIONS.isdisjoint(options):
-            options |= _layout(compact, max_whitespace)
+        layout = {"whitespace": "compact"} if compact else {"max_whitespace": max_whitespace}
+        options = writing_options(_keywords("MASKWRIGHT_OPTIONS", Grammar.json), **layout)
         return cls(options, Limits(**_keywords("MASKWRIGHT_LIMITS", Limits)))
 
 
@@ -41,10 +40,6 @@ def is_on(variable: str) -> bool:
 
 def replaces_xgrammar() -> bool:
     return is_on("MASKWRIGHT_REPLACE_XGRAMMAR")
-
-
-def _layout(compact: bool, max_whitespace: int | None) -> dict[str, Any]:
-    return {"whitespace": "compact"} if compact else {"max_whitespace": max_whitespace}
 
 
 def _keywords(variable: str, takes_them: Callable[..., object]) -> dict[str, Any]:
