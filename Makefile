@@ -1,4 +1,4 @@
-# `make demo` and `make test` need only Rust and Python 3.11 or later. They install the rest in .venv.
+# docs/development.md says what each target does and needs. Python packages are installed in .venv.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -10,7 +10,7 @@ BIN := $(abspath $(VENV))/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test lint format test-rust test-python test-install develop clean
+.PHONY: demo test lint lint-workflows format test-rust test-python test-install develop clean
 
 demo: develop
 	$(BIN)/maskwright generate examples/person.schema.json - < examples/person.txt
@@ -23,6 +23,9 @@ lint: $(VENV)/dev
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+
+lint-workflows:
+	actionlint
 
 format: $(VENV)/dev
 	cargo fmt --all

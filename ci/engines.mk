@@ -14,7 +14,7 @@ test-vllm test-sglang: test-%: $(ENGINES)/%/installed engines-wheel
 
 engines-wheel: $(VENV)/demo
 	rm -rf $(ENGINES)/wheel
-	$(BIN)/maturin build --profile $(PROFILE) --out $(ENGINES)/wheel
+	$(BIN)/maturin build --locked --profile $(PROFILE) --out $(ENGINES)/wheel
 
 $(ENGINES)/%/installed: ci/engines/install $(shell find ci/engines/*_rig -name '*.py' -o -name '*.toml')
 	ci/engines/install $* $(@D)

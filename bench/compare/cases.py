@@ -27,7 +27,7 @@ def records(path: Path) -> Iterator[dict[str, Any]]:
             yield {"name": file.stem} | json.loads(file.read_bytes())
     else:
         with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as lines:
-            yield from map(json.loads, lines)
+            yield from map(json.loads, filter(bytes.strip, lines))
 
 
 def instances(path: Path, prefix: str = "") -> Iterator[tuple[Any, Any]]:
