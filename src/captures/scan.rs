@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::grammar::{Lexeme, Seen, WordId, WordSet, Words, spell};
+use crate::grammar::{Lexeme, Seen, WordId, WordSet, Words, spelled, unspelled};
 use crate::limits::{Fuel, Limits};
 use crate::regex::{Expr, Lexer, Pattern};
 use crate::vocabulary::{Alphabet, TokenId, Vocabulary};
@@ -68,11 +68,8 @@ impl<'a> Scanner<'a> {
             Lexeme::Tokens(ranges) => {
                 let is_listed = |token| ranges.iter().any(|range| range.contains(&token));
                 fuel.charge(ranges.len())?;
-                Ok(one(self
-                    .output
-                    .token_at(start)
-                    .filter(|next| is_listed(next.0))
-                    .map(|next| next.1)))
+                let token = self.output.token_at(start).filter(|&(token, _)| is_listed(token));
+                Ok(one(token.map(|(_, end)| end)))
             }
             Lexeme::Pattern(pattern) => self.scan_regex(self.lexer.import(pattern), rest, fuel),
             Lexeme::Words(words, allowed) => self.scan_words(words, allowed.as_ref(), rest, fuel),
@@ -144,8 +141,6 @@ impl<'a> Scanner<'a> {
 
 /// Whether the JSON string that `rest` closes has one of the excluded values.
 fn is_excluded(rest: &[u8], declared: Option<&Words>, seen: &Seen) -> bool {
-    let Ok(value) = serde_json::from_slice::<String>(&[b"\"", rest].concat()) else { return false };
-    let mut spelling = Vec::new();
-    spell(&value, &mut spelling);
+    let spelling = spelled(&unspelled(rest));
     seen.contains(&spelling) || declared.is_some_and(|words| words.find(&spelling).is_some())
 }

@@ -12,6 +12,6 @@ pub(crate) use capture::{Capture, Marker};
 pub(crate) use form::{Builder, Form, RuleId};
 pub(crate) use rule::{Certainty, Choice, Edges, Label, Lexeme, Rule, Step, Symbol, TokenRanges};
 pub(crate) use seen::Seen;
-pub(crate) use spelling::{last_json_value, spell};
+pub(crate) use spelling::{last_json_value, spell, spelled, unspelled};
 pub(crate) use states::States;
 pub(crate) use words::{WordCursor, WordId, WordSet, Words, WordsBuilder};

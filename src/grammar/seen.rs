@@ -52,6 +52,10 @@ impl Seen {
         self.set().map_or(0, RedBlackTreeSetSync::size)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.set().into_iter().flatten().map(|text| &**text)
     }

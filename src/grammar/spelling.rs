@@ -8,6 +8,18 @@ pub(crate) fn spell(value: &str, spelling: &mut Vec<u8>) {
     spelling.remove(start);
 }
 
+/// What [`spell`] writes.
+pub(crate) fn spelled(text: &str) -> Vec<u8> {
+    let mut spelling = Vec::with_capacity(text.len() + 2);
+    spell(text, &mut spelling);
+    spelling
+}
+
+/// The value of a JSON string, from all that follows its opening quote.
+pub(crate) fn unspelled(spelling: &[u8]) -> String {
+    serde_json::from_slice(&[b"\"", spelling].concat()).unwrap_or_default()
+}
+
 /// The text of the JSON value that `output` ends with.
 pub(crate) fn last_json_value(output: &[u8]) -> &[u8] {
     let mut depth = 0_usize;

@@ -116,12 +116,11 @@ impl Words {
         first..first + later.partition_point(|entry| self.text(entry).starts_with(prefix)) as u32
     }
 
-    /// Among `ranks`, which share `depth` bytes, the rank of the first word that goes on with a
-    /// byte above `byte`. With no byte, that of the first word that goes on at all.
-    pub(crate) fn first_above(&self, ranks: Range<u32>, depth: u32, byte: Option<u8>) -> u32 {
-        self.first_where(WordCursor { first: ranks.start, end: ranks.end, depth }, |next| {
-            next > byte
-        })
+    /// The ranks of the words that start with `prefix` and go on after it.
+    pub(crate) fn extending(&self, prefix: &[u8]) -> Range<u32> {
+        let Range { start: first, end } = self.starting_with(prefix);
+        let at = WordCursor { first, end, depth: prefix.len() as u32 };
+        self.first_where(at, |next| next.is_some())..end
     }
 
     /// The root of the trie of the `allowed` words, if there is any.

@@ -2,7 +2,7 @@
 
 use super::{Cfg, Expr, Exprs, Node, Size, WORK_PER_ITEM};
 use crate::error::Result;
-use crate::formats::structural_tag::marker_rule;
+use crate::formats::markers::marker_rule;
 use crate::grammar::Builder;
 use crate::regex::Pattern;
 

@@ -12,9 +12,9 @@ mod automaton;
 mod exits;
 mod literals;
 mod loops;
+mod notation;
 mod outline;
 mod patterns;
-mod reader;
 mod rule;
 mod simplify;
 mod tokens;
@@ -22,14 +22,15 @@ mod tokens;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+pub(crate) use notation::{clean, is_name_char};
 use outline::Outline;
 pub(crate) use patterns::{not_past, shortest, substrings};
-pub(crate) use reader::{Reader, clean};
-use simplify::Markers;
+use simplify::SpecialNames;
 use smallvec::SmallVec;
 pub(crate) use tokens::TokenSet;
-use tokens::{Origin, Tokens};
+use tokens::Tokens;
 
+use super::reader::Origin;
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, Capture, RuleId};
 use crate::limits::{Fuel, recurse};
@@ -232,13 +233,13 @@ impl Cfg {
 
     /// What `expr` matches as one pattern, if it is plainly regular and all its rules are defined.
     pub(crate) fn regular(&mut self, expr: Expr, fuel: &mut Fuel) -> Result<Option<Pattern>> {
-        let simple = simplify::simplify(self, expr, Markers::AsText, fuel)?;
+        let simple = simplify::simplify(self, expr, SpecialNames::AsText, fuel)?;
         Ok(self.fold(simple))
     }
 
     /// Adds the language of `root` to `builder`, and refuses it if it is empty.
     pub(crate) fn finish(mut self, root: Expr, builder: &mut Builder) -> Result<RuleId> {
-        let root = simplify::simplify(&mut self, root, Markers::Kept, &mut builder.fuel)?;
+        let root = simplify::simplify(&mut self, root, SpecialNames::Kept, &mut builder.fuel)?;
         let automaton = automaton::Automaton::new(&mut self, root, builder)?;
         let rule = rule::CfgRule::new(automaton, &mut builder.fuel)?;
         let rule = rule.ok_or_else(|| Error::grammar("the grammar matches nothing"))?;

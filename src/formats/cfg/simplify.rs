@@ -15,7 +15,7 @@ const LARGEST_INLINED: u32 = 40;
 
 /// What becomes of the names of special tokens in literals.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Markers {
+pub(super) enum SpecialNames {
     Kept,
     AsText,
 }
@@ -24,10 +24,10 @@ pub(super) enum Markers {
 pub(super) fn simplify(
     cfg: &mut Cfg,
     root: Expr,
-    markers: Markers,
+    special_names: SpecialNames,
     fuel: &mut Fuel,
 ) -> Result<Expr> {
-    let mut pass = Pass { cfg, markers, fuel, visits: HashMap::new(), broke_a_cycle: false };
+    let mut pass = Pass { cfg, special_names, fuel, visits: HashMap::new(), broke_a_cycle: false };
     let simple = pass.visit(root)?;
     if !pass.broke_a_cycle {
         return Ok(simple);
@@ -61,7 +61,7 @@ struct Split {
 
 struct Pass<'a> {
     cfg: &'a mut Cfg,
-    markers: Markers,
+    special_names: SpecialNames,
     fuel: &'a mut Fuel,
     visits: HashMap<Expr, Visit>,
     broke_a_cycle: bool,
@@ -94,7 +94,7 @@ impl Pass<'_> {
                 self.unpack(&pattern).and_then(|parts| self.visit(parts))
             }
             Node::Marker { text, .. } => {
-                Ok(if self.markers == Markers::AsText { text } else { expr })
+                Ok(if self.special_names == SpecialNames::AsText { text } else { expr })
             }
             Node::Pattern(_) | Node::Tokens(_) | Node::Call(_) | Node::Rule(None) => Ok(expr),
         })?;

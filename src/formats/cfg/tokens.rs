@@ -1,9 +1,9 @@
 //! Tokens that a grammar names before it knows the vocabulary.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::formats::reader::Origin;
 use crate::grammar::TokenRanges;
 use crate::vocabulary::{TokenId, Vocabulary};
 
@@ -46,13 +46,6 @@ impl TokenSet {
     }
 }
 
-/// A place in a grammar's text.
-#[derive(Debug)]
-pub(crate) struct Origin {
-    pub(super) text: Arc<str>,
-    pub(super) offset: usize,
-}
-
 /// A set of tokens where a grammar uses it.
 #[derive(Debug)]
 pub(super) struct Tokens {
@@ -63,7 +56,7 @@ pub(super) struct Tokens {
 impl Tokens {
     pub(super) fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
         self.set.resolve(vocabulary).map_err(|error| match &self.origin {
-            Some(origin) => Error::at_offset(&origin.text, origin.offset, error.to_string()),
+            Some(origin) => origin.error(error.to_string()),
             None => error,
         })
     }

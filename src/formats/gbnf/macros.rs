@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use super::{Parser, is_escapable};
 use crate::error::{Error, Result};
 use crate::formats::cfg::{Expr, TokenSet, substrings};
+use crate::formats::compose::{text_dispatch, token_dispatch};
 use crate::formats::regex::{self, Flags};
-use crate::formats::structural_tag::{text_dispatch, token_dispatch};
 use crate::regex::Pattern;
 use crate::vocabulary::TokenId;
 
@@ -49,7 +49,7 @@ impl<'a> Parser<'a, '_> {
                 Some("json_string") => is_in_json_string = parser.boolean()?,
                 Some("flags") => {
                     let letters = parser.string()?;
-                    flags = parser.reader.regex_flags(&letters, start)?;
+                    flags = Flags::from_letters(&letters, start, &parser.reader)?;
                 }
                 other => return Err(parser.unknown_argument(other, start)),
             }

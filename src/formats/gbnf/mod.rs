@@ -9,7 +9,8 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use self::options::Options;
-use super::cfg::{Cfg, Expr, Reader, WORK_PER_ITEM, clean};
+use super::cfg::{Cfg, Expr, WORK_PER_ITEM, clean, is_name_char};
+use super::reader::Reader;
 use super::regex::{negate, scalar_range};
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, RuleId};
@@ -53,10 +54,6 @@ struct Parser<'a, 'b> {
     builder: &'b mut Builder,
     names: HashMap<&'a str, Name>,
     definitions: Vec<Definition<'a>>,
-}
-
-fn is_name_char(char: char) -> bool {
-    char.is_ascii_alphanumeric() || char == '_' || char == '-'
 }
 
 fn is_escapable(char: char) -> bool {

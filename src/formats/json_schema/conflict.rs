@@ -3,12 +3,12 @@
 
 use hashbrown::HashSet;
 
-use super::document::Json;
 use super::plan::Narrowing;
 use super::read::{Assertion, Trial};
 use super::{Resources, attempt};
 use crate::error::Error;
 use crate::formats::JsonOptions;
+use crate::formats::json::Json;
 use crate::grammar::Builder;
 use crate::limits::Limits;
 
@@ -36,7 +36,7 @@ impl<'a> Search<'a> {
         let Self { schema, resources, options, builder, .. } = self;
         let outcome =
             attempt(*schema, resources, options, &Narrowing::default(), builder, &mut trial);
-        let is_empty = outcome.is_ok_and(|(plan, _)| plan.size(plan.root).is_none());
+        let is_empty = outcome.is_ok_and(|plan| plan.is_empty());
         if let Some(trial) = trial.filter(|_| is_empty) {
             (self.ignored, self.read) = (trial.ignored, trial.read);
         }

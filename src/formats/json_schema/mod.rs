@@ -1,20 +1,18 @@
 //! JSON Schema, drafts 4 to 2020-12.
 //!
-//! A schema goes through four stages. Its text is parsed into a [`document`], which [`read`] checks
+//! A schema goes through four stages. Its text is parsed into a [`Document`], which [`read`] checks
 //! and turns into terms of a Boolean [`algebra`]. A [`plan`] holds the normal forms of those terms,
 //! as automata over keys and items that have no dead ends. A [`rule`] spells the plan as JSON,
 //! and [`markup`] in the other styles that models use for a tool's arguments.
 
 mod algebra;
 mod conflict;
-pub(crate) mod document;
 mod markup;
 mod number;
 mod plan;
 mod read;
 mod rule;
 
-use document::{Document, Json};
 use markup::MarkupRule;
 pub(crate) use markup::Style;
 use plan::{Narrowing, Plan};
@@ -22,6 +20,7 @@ pub(crate) use read::Resources;
 use read::{Reader, Trial};
 use rule::JsonRule;
 
+use super::json::{Document, Json};
 use super::markers::work_of;
 use super::{JsonOptions, OnUnsupported};
 use crate::error::Result;
@@ -74,26 +73,27 @@ fn plan(
     builder: &mut Builder,
 ) -> Result<Plan> {
     const REPEATS: &str = "a negated `uniqueItems` cannot be enforced";
-    let (plan, demands_repeats) =
-        attempt(schema, resources, options, narrowing, builder, &mut None)?;
-    let is_empty = plan.size(plan.root).is_none();
-    if demands_repeats && options.on_unsupported == OnUnsupported::Relax {
-        builder.relaxed.push(REPEATS.to_owned());
-    } else if demands_repeats && is_empty {
-        return Err(schema.error(format!("{REPEATS}, and no value does without it")));
-    } else if demands_repeats {
-        builder.notes.push(format!("{REPEATS}, so no array is written that relies on it"));
+    let plan = attempt(schema, resources, options, narrowing, builder, &mut None)?;
+    if plan.demands_repeats {
+        if options.on_unsupported == OnUnsupported::Relax {
+            builder.relaxed.push(REPEATS.to_owned());
+        } else if plan.is_empty() {
+            return Err(schema.error(format!("{REPEATS}, and no value does without it")));
+        } else {
+            builder.notes.push(format!("{REPEATS}, so no array is written that relies on it"));
+        }
     }
-    if !is_empty {
+    if !plan.is_empty() {
         return Ok(plan);
     }
-    let whole = attempt(schema, resources, options, &Narrowing::default(), builder, &mut None)?.0;
-    Err(match whole.size(whole.root) {
-        Some(_) => schema.error("the schema needs a key or a string that cannot be written here"),
-        None => conflict::explain(schema, resources, options, builder),
-    })
+    let whole = attempt(schema, resources, options, &Narrowing::default(), builder, &mut None)?;
+    if whole.is_empty() {
+        return Err(conflict::explain(schema, resources, options, builder));
+    }
+    Err(schema.error("the schema needs a key or a string that cannot be written here"))
 }
 
+/// A plan, which may be empty. A `trial` says which keywords to leave out.
 fn attempt<'d>(
     schema: Json<'d>,
     resources: &'d Resources<'d>,
@@ -101,7 +101,7 @@ fn attempt<'d>(
     narrowing: &Narrowing<'_>,
     builder: &mut Builder,
     trial: &mut Option<Trial<'d>>,
-) -> Result<(Plan, bool)> {
+) -> Result<Plan> {
     let mut reader = Reader::new(schema, resources, options.on_unsupported, builder);
     reader.trial = trial.take();
     let root = reader.read(schema)?;

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Definition, Syntax, Term, TermId, is_terminal};
 use crate::error::Result;
-use crate::formats::cfg::{Cfg, Expr, Reader, shortest};
+use crate::formats::cfg::{Cfg, Expr, shortest};
+use crate::formats::reader::Reader;
 use crate::grammar::{Builder, Capture, Marker};
 use crate::limits::recurse;
 use crate::regex::Pattern;
@@ -90,8 +91,12 @@ impl<'a> Lowering<'a> {
 
     /// Text that a token ends has one length only, so `lazy` changes nothing there.
     pub(super) fn is_lazy(&self, definition: &Definition<'_>) -> bool {
-        let ends_in_token = matches!(self.term(definition.body), Term::Sequence(items)
-            if matches!(**items, [_, last] if matches!(self.term(last), Term::Embedded(end) if self.cfg.is_token(*end))));
+        let is_token =
+            |term| matches!(self.term(term), Term::Embedded(expr) if self.cfg.is_token(*expr));
+        let ends_in_token = match self.term(definition.body) {
+            Term::Sequence(items) => matches!(**items, [_, last] if is_token(last)),
+            _ => false,
+        };
         definition.options.is_lazy && (definition.options.marker.is_some() || !ends_in_token)
     }
 

@@ -12,7 +12,8 @@ mod parser;
 use hashbrown::HashMap;
 
 use self::parser::Parser;
-use super::cfg::{Cfg, Expr, Reader, clean};
+use super::cfg::{Cfg, Expr, clean};
+use super::reader::Reader;
 use crate::error::Result;
 use crate::grammar::{Builder, Capture, RuleId};
 

@@ -7,7 +7,8 @@ use hashbrown::HashMap;
 
 use super::{Definition, Options, Syntax, Term, TermId, is_terminal, lowering};
 use crate::error::Result;
-use crate::formats::cfg::{Cfg, Expr, Reader, WORK_PER_ITEM};
+use crate::formats::cfg::{Cfg, Expr, WORK_PER_ITEM, is_name_char};
+use crate::formats::reader::Reader;
 use crate::formats::regex::{self, Flags};
 use crate::grammar::Builder;
 use crate::limits::recurse;
@@ -295,7 +296,7 @@ impl<'a> Parser<'a, '_> {
         }
         let flags_start = self.reader.at;
         let letters = self.reader.take_while(|char| char.is_ascii_lowercase());
-        let flags = self.reader.regex_flags(letters, flags_start)?;
+        let flags = Flags::from_letters(letters, flags_start, &self.reader)?;
         regex::parse(text, flags, self.builder).map_err(|error| self.reader.relocate(error, start))
     }
 
@@ -373,8 +374,4 @@ impl<'a> Parser<'a, '_> {
             self.skip_blanks();
         }
     }
-}
-
-fn is_name_char(char: char) -> bool {
-    char.is_ascii_alphanumeric() || char == '_' || char == '-'
 }

@@ -122,24 +122,24 @@ impl Parser<'_> {
 
     /// What follows the `[` at `start`.
     pub(super) fn class(&mut self, start: usize) -> Result<CharSet> {
-        let is_negated = self.eat("^");
+        let is_negated = self.reader.eat("^");
         let is_bracket_plain = self.is_closing_bracket_plain(is_negated);
         let is_nested = self.is_left_operand()?;
         let mut set = self.members(start, is_nested, is_bracket_plain)?;
-        while let Some(operator) = set_operator(self.rest()) {
-            self.at += 2;
+        while let Some(operator) = set_operator(self.reader.rest()) {
+            self.reader.at += 2;
             let operand = self.members(start, true, false)?;
             self.builder.fuel.charge(set.ranges().len())?;
             operator(&mut set, &operand);
         }
-        self.bump();
+        self.reader.next_char();
         Ok(if is_negated { negate(set) } else { set })
     }
 
     /// Whether a class starts with a plain `]`, as in Python and Rust. In ECMA-262, `[]` is no
     /// character and `[^]` is any; that holds here too unless a later `]` is left to end the class.
     fn is_closing_bracket_plain(&self, is_negated: bool) -> bool {
-        let Some(after) = self.rest().strip_prefix(']') else { return false };
+        let Some(after) = self.reader.rest().strip_prefix(']') else { return false };
         let mut brackets =
             after.match_indices(['[', ']']).filter(|&(at, _)| !after[..at].ends_with('\\'));
         let ends_class = |(_, bracket): (usize, &str)| bracket == "]";
@@ -154,10 +154,10 @@ impl Parser<'_> {
 
     /// Whether a class in brackets comes next, and then an operator.
     fn is_left_operand(&mut self) -> Result<bool> {
-        if self.is_schema() || !self.rest().starts_with('[') {
+        if self.is_schema() || !self.reader.rest().starts_with('[') {
             return Ok(false);
         }
-        let (inside, after) = self.rest().split_once(']').unwrap_or_default();
+        let (inside, after) = self.reader.rest().split_once(']').unwrap_or_default();
         self.builder.fuel.charge(inside.len() / 16)?;
         Ok(set_operator(after).is_some())
     }
@@ -166,12 +166,12 @@ impl Parser<'_> {
     fn members(&mut self, start: usize, can_nest: bool, is_bracket_plain: bool) -> Result<CharSet> {
         // Sets are kept apart, since folding the case of a large one is slow.
         let (mut ranges, mut set_ranges) = (Vec::new(), Vec::new());
-        let first_member = self.at;
+        let first_member = self.reader.at;
         loop {
-            let at = self.at;
+            let at = self.reader.at;
             let is_first = at == first_member;
-            if (self.rest().starts_with(']') && !(is_first && is_bracket_plain))
-                || (!self.is_schema() && set_operator(self.rest()).is_some())
+            if (self.reader.rest().starts_with(']') && !(is_first && is_bracket_plain))
+                || (!self.is_schema() && set_operator(self.reader.rest()).is_some())
             {
                 break;
             }
@@ -185,7 +185,7 @@ impl Parser<'_> {
                 Escape::Code(first) => match self.member(start, false)? {
                     Escape::Code(last) if first <= last => ranges.extend(scalar_range(first, last)),
                     Escape::Code(_) => {
-                        let range = &self.text[at..self.at];
+                        let range = self.reader.since(at);
                         return Err(Fault::malformed(
                             at,
                             format!("the range `{range}` is reversed"),
@@ -208,14 +208,14 @@ impl Parser<'_> {
     }
 
     fn eat_range_hyphen(&mut self) -> bool {
-        !self.rest().starts_with("-]")
-            && (self.is_schema() || set_operator(self.rest()).is_none())
-            && self.eat("-")
+        !self.reader.rest().starts_with("-]")
+            && (self.is_schema() || set_operator(self.reader.rest()).is_none())
+            && self.reader.eat("-")
     }
 
     fn member(&mut self, start: usize, can_nest: bool) -> Result<Escape> {
-        let at = self.at;
-        let member = match self.bump() {
+        let at = self.reader.at;
+        let member = match self.reader.next_char() {
             None => return Err(Fault::malformed(start, "this class is never closed")),
             Some('\\') => self.escape(at, true)?,
             Some('[') => match self.posix_class(at)? {
@@ -241,16 +241,17 @@ impl Parser<'_> {
 
     /// The set of a member like `[:alpha:]`, if that is what the `[` at `start` opens.
     fn posix_class(&mut self, start: usize) -> Result<Option<CharSet>> {
-        if !self.is_schema() && self.eat(":") {
-            let is_negated = self.eat("^");
-            let name = self.eat_while(|next| next.is_ascii_lowercase());
-            if regex_syntax::ast::ClassAsciiKind::from_name(name).is_some() && self.eat(":]") {
+        if !self.is_schema() && self.reader.eat(":") {
+            let is_negated = self.reader.eat("^");
+            let name = self.reader.take_while(|next| next.is_ascii_lowercase());
+            if regex_syntax::ast::ClassAsciiKind::from_name(name).is_some() && self.reader.eat(":]")
+            {
                 let set = from_regex_syntax(&format!("[[:{name}:]]")).expect("the name is known");
                 let set = self.fold(set)?;
                 return Ok(Some(if is_negated { negate(set) } else { set }));
             }
         }
-        self.at = start + 1;
+        self.reader.at = start + 1;
         Ok(None)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::class::{self, Named};
 use super::parser::{Fault, Parser, Result};
+use crate::formats::reader::control_code;
 use crate::regex::Pattern;
 
 pub(super) enum Escape {
@@ -17,7 +18,7 @@ const PROPERTY_WORK: usize = 64;
 impl Parser<'_> {
     /// What follows the backslash at `start`.
     pub(super) fn escape(&mut self, start: usize, is_in_class: bool) -> Result<Escape> {
-        let Some(letter) = self.bump() else {
+        let Some(letter) = self.reader.next_char() else {
             return Err(Fault::malformed(start, "the regex ends in a backslash"));
         };
         let is_negated = letter.is_ascii_uppercase();
@@ -26,27 +27,24 @@ impl Parser<'_> {
             'w' | 'W' => return Ok(Escape::Set(self.word().pattern(is_negated))),
             's' | 'S' => return Ok(Escape::Set(self.space().pattern(is_negated))),
             'p' | 'P' => return self.property(start, is_negated).map(Escape::Set),
-            'a' => Some(0x07),
-            'b' => Some(0x08),
-            't' => Some(0x09),
-            'n' => Some(0x0A),
-            'v' => Some(0x0B),
-            'f' => Some(0x0C),
-            'r' => Some(0x0D),
-            'e' => Some(0x1B),
-            'c' => self.bump().filter(char::is_ascii_alphabetic).map(|name| u32::from(name) % 32),
-            'x' | 'u' | 'U' if self.eat("{") => {
-                let digits = self.eat_while(|next| next.is_ascii_hexdigit());
-                u32::from_str_radix(digits, 16).ok().filter(|_| self.eat("}"))
+            _ if let Some(code) = control_code(letter) => Some(code),
+            'c' => self
+                .reader
+                .next_char()
+                .filter(char::is_ascii_alphabetic)
+                .map(|name| u32::from(name) % 32),
+            'x' | 'u' | 'U' if self.reader.eat("{") => {
+                let digits = self.reader.take_while(|next| next.is_ascii_hexdigit());
+                u32::from_str_radix(digits, 16).ok().filter(|_| self.reader.eat("}"))
             }
-            'x' => self.digits(2, 16),
-            'u' => self.digits(4, 16).map(|unit| self.join_surrogates(unit)),
-            'U' => self.digits(8, 16),
+            'x' => self.reader.digits(2, 16),
+            'u' => self.reader.utf16(),
+            'U' => self.reader.digits(8, 16),
             '0'..='9' => {
-                self.at -= 1;
+                self.reader.at -= 1;
                 // As in Python, a group's number has no leading zero and under three digits.
                 let fewest = if is_in_class || letter == '0' { 1 } else { 3 };
-                let octal = (fewest..=3).rev().find_map(|count| self.digits(count, 8));
+                let octal = (fewest..=3).rev().find_map(|count| self.reader.digits(count, 8));
                 Some(octal.ok_or_else(|| Fault::unsupported(start, "a backreference"))?)
             }
             'k' | 'g' => return Err(Fault::unsupported(start, "a backreference")),
@@ -77,34 +75,14 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads exactly `count` digits, or none.
-    fn digits(&mut self, count: usize, radix: u32) -> Option<u32> {
-        let mut digits = self.rest().get(..count)?.chars();
-        let value = digits.try_fold(0, |value, digit| Some(value * radix + digit.to_digit(radix)?));
-        value.inspect(|_| self.at += count)
-    }
-
-    /// The code point of `high` and the escape after it, if they are a pair.
-    fn join_surrogates(&mut self, high: u32) -> u32 {
-        let after_high = self.at;
-        if (0xD800..0xDC00).contains(&high)
-            && self.eat("\\u")
-            && let Some(low @ 0xDC00..0xE000) = self.digits(4, 16)
-        {
-            return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
-        }
-        self.at = after_high;
-        high
-    }
-
     /// What follows `\p` or `\P`.
     fn property(&mut self, start: usize, is_negated: bool) -> Result<Pattern> {
-        let after_letter = self.at;
-        if self.bump() == Some('{') {
-            self.eat_while(|next| next != '}');
-            self.bump();
+        let after_letter = self.reader.at;
+        if self.reader.next_char() == Some('{') {
+            self.reader.take_while(|next| next != '}');
+            self.reader.next_char();
         }
-        let name = &self.text[after_letter..self.at];
+        let name = self.reader.since(after_letter);
         let set = class::from_regex_syntax(&format!("\\p{name}"))
             .ok_or_else(|| Fault::malformed(start, "unknown Unicode property"))?;
         self.builder.fuel.charge(PROPERTY_WORK + set.ranges().len())?;

@@ -18,6 +18,7 @@ pub(crate) use self::class::{negate, scalar_range};
 use self::lowering::Ends;
 use self::parser::{Dialect, Fault, Reading};
 use super::cfg::Cfg;
+use super::reader::Reader;
 use crate::error::{Error, Result};
 use crate::grammar::{Builder, RuleId};
 use crate::regex::Pattern;
@@ -29,6 +30,21 @@ pub(crate) struct Flags {
     pub(crate) dot_all: bool,
     pub(crate) multi_line: bool,
     pub(crate) verbose: bool,
+}
+
+impl Flags {
+    /// What the `letters` after a regex turn on. They stand at `start` in a grammar.
+    pub(crate) fn from_letters(letters: &str, start: usize, reader: &Reader<'_>) -> Result<Self> {
+        if let Some(letter) = letters.chars().find(|&letter| !"imsux".contains(letter)) {
+            return Err(reader.unsupported(start, &format!("the regex flag `{letter}`")));
+        }
+        Ok(Self {
+            ignore_case: letters.contains('i'),
+            multi_line: letters.contains('m'),
+            dot_all: letters.contains('s'),
+            verbose: letters.contains('x'),
+        })
+    }
 }
 
 /// A test on strings that validators may disagree about. Mostly, both patterns are the same.

@@ -5,6 +5,7 @@ use super::class::{self, Named};
 use super::escape::Escape;
 use super::tree::{Kind, NodeId, Side, Tree};
 use crate::error::{Error, LimitError};
+use crate::formats::reader::Reader;
 use crate::grammar::Builder;
 use crate::limits::recurse;
 use crate::regex::{Pattern, UNBOUNDED};
@@ -73,11 +74,11 @@ pub(super) fn parse(
 ) -> Result<Parsed> {
     builder.fuel.charge(text.len() * Pattern::TEXT_WORK)?;
     let scope = Scope { flags, dialect, is_ascii: false, depth: 0 };
-    let mut parser =
-        Parser { text, at: 0, scope, builder, tree: Tree::default(), is_disputed: false };
+    let reader = Reader::new(text);
+    let mut parser = Parser { reader, scope, builder, tree: Tree::default(), is_disputed: false };
     let root = parser.alternatives()?;
-    if parser.at < text.len() {
-        return Err(Fault::malformed(parser.at, "`)` closes no group"));
+    if parser.reader.at < text.len() {
+        return Err(Fault::malformed(parser.reader.at, "`)` closes no group"));
     }
     Ok(Parsed { tree: parser.tree, root, is_disputed: parser.is_disputed })
 }
@@ -93,8 +94,7 @@ pub(super) struct Scope {
 }
 
 pub(super) struct Parser<'a> {
-    pub(super) text: &'a str,
-    pub(super) at: usize,
+    pub(super) reader: Reader<'a>,
     pub(super) scope: Scope,
     pub(super) builder: &'a mut Builder,
     tree: Tree,
@@ -115,28 +115,7 @@ const LOOKS: [(&str, Side, bool); 4] = [
     ("?<!", Side::Behind, true),
 ];
 
-impl<'a> Parser<'a> {
-    pub(super) fn rest(&self) -> &'a str {
-        &self.text[self.at..]
-    }
-
-    pub(super) fn bump(&mut self) -> Option<char> {
-        self.rest().chars().next().inspect(|next| self.at += next.len_utf8())
-    }
-
-    pub(super) fn eat(&mut self, expected: &str) -> bool {
-        let is_there = self.rest().starts_with(expected);
-        self.at += if is_there { expected.len() } else { 0 };
-        is_there
-    }
-
-    pub(super) fn eat_while(&mut self, test: impl Fn(char) -> bool) -> &'a str {
-        let rest = self.rest();
-        let length = rest.find(|next| !test(next)).unwrap_or(rest.len());
-        self.at += length;
-        &rest[..length]
-    }
-
+impl Parser<'_> {
     pub(super) fn is_schema(&self) -> bool {
         self.scope.dialect != Dialect::Common
     }
@@ -155,11 +134,11 @@ impl<'a> Parser<'a> {
 
     fn alternatives(&mut self) -> Result<NodeId> {
         let first = self.sequence()?;
-        if !self.rest().starts_with('|') {
+        if !self.reader.rest().starts_with('|') {
             return Ok(first);
         }
         let mut branches = vec![first];
-        while self.eat("|") {
+        while self.reader.eat("|") {
             branches.push(self.sequence()?);
         }
         self.add(Kind::Or(branches))
@@ -169,7 +148,7 @@ impl<'a> Parser<'a> {
         let (mut items, mut literal) = (Vec::new(), String::new());
         loop {
             self.skip_comments()?;
-            if self.rest().is_empty() || self.rest().starts_with(['|', ')']) {
+            if self.reader.rest().is_empty() || self.reader.rest().starts_with(['|', ')']) {
                 self.flush(&mut literal, &mut items)?;
                 return self.add(Kind::Concat(items));
             }
@@ -207,30 +186,30 @@ impl<'a> Parser<'a> {
     fn skip_comments(&mut self) -> Result<()> {
         loop {
             if self.scope.flags.verbose {
-                self.eat_while(|next| next.is_ascii() && next.is_whitespace());
-                if self.eat("#") {
-                    self.eat_while(|next| next != '\n');
+                self.reader.take_while(|next| next.is_ascii() && next.is_whitespace());
+                if self.reader.eat("#") {
+                    self.reader.take_while(|next| next != '\n');
                     continue;
                 }
             }
-            let start = self.at;
-            if !self.eat("(?#") {
+            let start = self.reader.at;
+            if !self.reader.eat("(?#") {
                 return Ok(());
             }
-            self.eat_while(|next| next != ')');
-            if !self.eat(")") {
+            self.reader.take_while(|next| next != ')');
+            if !self.reader.eat(")") {
                 return Err(Fault::malformed(start, "this comment is never closed"));
             }
         }
     }
 
     fn atom(&mut self) -> Result<Atom> {
-        let start = self.at;
+        let start = self.reader.at;
         if self.counts()?.is_some() {
-            let quantifier = &self.text[start..self.at];
+            let quantifier = self.reader.since(start);
             return Err(Fault::malformed(start, format!("`{quantifier}` has nothing to repeat")));
         }
-        let node = match self.bump().expect("the caller saw a character") {
+        let node = match self.reader.next_char().expect("the caller saw a character") {
             '(' => return self.group(start),
             '^' => self.line_anchor(Side::Behind)?,
             '$' => self.line_anchor(Side::Ahead)?,
@@ -242,14 +221,18 @@ impl<'a> Parser<'a> {
                 let set = self.class(start)?;
                 self.add(Kind::Leaf(Pattern::class(set)))?
             }
-            '\\' if self.eat("A") => self.add(Kind::Anchor(Side::Behind))?,
-            '\\' if self.eat("z") || self.eat("Z") => self.add(Kind::Anchor(Side::Ahead))?,
-            '\\' if self.rest().starts_with("b{start") || self.rest().starts_with("b{end") => {
+            '\\' if self.reader.eat("A") => self.add(Kind::Anchor(Side::Behind))?,
+            '\\' if self.reader.eat("z") || self.reader.eat("Z") => {
+                self.add(Kind::Anchor(Side::Ahead))?
+            }
+            '\\' if self.reader.rest().starts_with("b{start")
+                || self.reader.rest().starts_with("b{end") =>
+            {
                 return Err(Fault::unsupported(start, "a word boundary with a name"));
             }
-            '\\' if self.eat("b") => self.word_boundary(true)?,
-            '\\' if self.eat("B") => self.word_boundary(false)?,
-            '\\' if self.is_schema() && self.rest().starts_with(['<', '>']) => {
+            '\\' if self.reader.eat("b") => self.word_boundary(true)?,
+            '\\' if self.reader.eat("B") => self.word_boundary(false)?,
+            '\\' if self.is_schema() && self.reader.rest().starts_with(['<', '>']) => {
                 let what = r"`\<` or `\>`, which is a word boundary to some validators only,";
                 return Err(Fault::unsupported(start, what));
             }
@@ -318,15 +301,15 @@ impl<'a> Parser<'a> {
         self.skip_comments()?;
         let counts = self.counts()?;
         // Laziness changes which match is found, not whether one is.
-        if counts.is_some() && !self.eat("?") && self.rest().starts_with('+') {
-            return Err(Fault::unsupported(self.at, "a possessive quantifier"));
+        if counts.is_some() && !self.reader.eat("?") && self.reader.rest().starts_with('+') {
+            return Err(Fault::unsupported(self.reader.at, "a possessive quantifier"));
         }
         Ok(counts)
     }
 
     fn counts(&mut self) -> Result<Option<(u32, u32)>> {
-        let start = self.at;
-        let counts = match self.bump() {
+        let start = self.reader.at;
+        let counts = match self.reader.next_char() {
             Some('*') => Some((0, UNBOUNDED)),
             Some('+') => Some((1, UNBOUNDED)),
             Some('?') => Some((0, 1)),
@@ -334,18 +317,18 @@ impl<'a> Parser<'a> {
             _ => None,
         };
         if counts.is_none() {
-            self.at = start;
+            self.reader.at = start;
         }
         Ok(counts)
     }
 
     /// What follows `{`. A brace that starts no count is plain text.
     fn braces(&mut self, start: usize) -> Result<Option<(u32, u32)>> {
-        let inside = self.eat_while(|next| matches!(next, '0'..='9' | ',' | ' '));
+        let inside = self.reader.take_while(|next| matches!(next, '0'..='9' | ',' | ' '));
         let (min, max) = inside.split_once(',').unwrap_or((inside, inside));
         let (min, max) = (min.trim(), max.trim());
         let are_numbers = !min.contains(' ') && !max.contains([' ', ',']);
-        if !self.eat("}") || !are_numbers || (min.is_empty() && max.is_empty()) {
+        if !self.reader.eat("}") || !are_numbers || (min.is_empty() && max.is_empty()) {
             return Ok(None);
         }
         let count = |digits: &str, default| match digits.parse() {
@@ -363,8 +346,8 @@ impl<'a> Parser<'a> {
     /// What follows `(`.
     fn group(&mut self, start: usize) -> Result<Atom> {
         let outer = self.scope;
-        let look = LOOKS.into_iter().find(|(opening, ..)| self.eat(opening));
-        if look.is_none() && self.eat("?") && !self.extension(start)? {
+        let look = LOOKS.into_iter().find(|(opening, ..)| self.reader.eat(opening));
+        if look.is_none() && self.reader.eat("?") && !self.extension(start)? {
             return Ok(Atom::Flags);
         }
         if let (Some((.., true)), Dialect::Schema(reading)) = (look, &mut self.scope.dialect) {
@@ -374,7 +357,7 @@ impl<'a> Parser<'a> {
         self.builder.check_nesting(self.scope.depth)?;
         let body = recurse(|| self.alternatives())?;
         self.scope = outer;
-        if !self.eat(")") {
+        if !self.reader.eat(")") {
             return Err(Fault::malformed(start, "this group is never closed"));
         }
         Ok(Atom::Node(match look {
@@ -385,14 +368,15 @@ impl<'a> Parser<'a> {
 
     /// What follows `(?`: a name or flags. Says whether a group's body comes next.
     fn extension(&mut self, start: usize) -> Result<bool> {
-        if self.eat("<") || self.eat("P<") {
-            let name = self.eat_while(|next| next.is_alphanumeric() || "_$.[]".contains(next));
-            if name.is_empty() || !self.eat(">") {
+        if self.reader.eat("<") || self.reader.eat("P<") {
+            let name =
+                self.reader.take_while(|next| next.is_alphanumeric() || "_$.[]".contains(next));
+            if name.is_empty() || !self.reader.eat(">") {
                 return Err(Fault::malformed(start, "this group's name is malformed"));
             }
             return Ok(true);
         }
-        let refused = match self.rest().as_bytes() {
+        let refused = match self.reader.rest().as_bytes() {
             [b'P', b'=', ..] => "a backreference",
             [b'>', ..] => "an atomic group",
             [b'(', ..] => "a conditional group",
@@ -405,8 +389,8 @@ impl<'a> Parser<'a> {
     fn flags(&mut self, start: usize) -> Result<bool> {
         let mut is_on = true;
         loop {
-            let at = self.at;
-            match self.bump() {
+            let at = self.reader.at;
+            match self.reader.next_char() {
                 Some(':') => return Ok(true),
                 Some(')') => return Ok(false),
                 Some('-') if is_on => is_on = false,

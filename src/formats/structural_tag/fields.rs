@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::formats::json_schema::document::{Items, Json, View};
+use crate::formats::json::{Items, Json, View};
 
 /// An object's fields. One that is `null` counts as absent.
 pub(super) struct Fields<'d> {
@@ -27,6 +27,14 @@ impl<'d> Fields<'d> {
     pub(super) fn get(&mut self, name: &'static str) -> Option<Json<'d>> {
         self.asked.push(name);
         self.object.get(name).filter(|value| !matches!(value.view(), View::Null))
+    }
+
+    /// Refuses a `type` other than `expected`. It may be absent.
+    pub(super) fn check_type(&mut self, expected: &str) -> Result<()> {
+        match self.get("type").filter(|kind| kind.as_str() != Some(expected)) {
+            Some(kind) => Err(kind.error(format!("expected the type `{expected}`"))),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Result<&'d str> {

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::formats::JsonOptions;
-use crate::formats::json_schema::document::{Document, Json};
+use crate::formats::json::{Document, Json};
 use crate::formats::json_schema::{Arguments, Resources, lower_arguments};
 use crate::grammar::{Builder, RuleId};
 

@@ -1,15 +1,14 @@
-//! An OpenAI-style tool list in a model's own call format, and reasoning before an answer.
+//! An OpenAI-style tool list in a model's own call format.
 
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::compose::{Composer, Run, matches_nothing};
-use super::dispatch::{Firing, FreeText};
 use super::fields::{self, Fields};
 use super::schemas::Schemas;
 use crate::error::{Error, Result};
 use crate::formats::JsonOptions;
-use crate::formats::json_schema::document::{Document, Json};
+use crate::formats::compose::{Composer, Firing, FreeText, Run, matches_nothing};
+use crate::formats::json::{Document, Json};
 use crate::formats::json_schema::{Arguments, Style};
 use crate::grammar::{Builder, RuleId};
 
@@ -106,9 +105,7 @@ impl<'d> Tool<'d> {
     /// Reads a tool of the Chat Completions API, or the flat form of other APIs.
     fn read(json: Json<'d>) -> Result<Self> {
         let mut fields = Fields::of(json)?;
-        if let Some(kind) = fields.get("type").filter(|kind| kind.as_str() != Some("function")) {
-            return Err(kind.error("expected the type `function`"));
-        }
+        fields.check_type("function")?;
         if let Some(function) = fields.get("function") {
             fields = Fields::of(function)?;
         }
@@ -181,15 +178,4 @@ pub(crate) fn lower_tools(
         ToolChoice::Required | ToolChoice::Named(_) => composer.choice(calls)?,
     };
     rule.ok_or_else(matches_nothing)
-}
-
-/// Free text up to the first `end`, and then `answer`.
-pub(crate) fn lower_reasoning(end: &str, answer: RuleId, builder: &mut Builder) -> Result<RuleId> {
-    if end.is_empty() {
-        return Err(Error::grammar("the marker that ends the reasoning is empty"));
-    }
-    let mut run = Run::of_text(end);
-    run.push_rule(answer);
-    let reasoning = FreeText { triggers: &[end], excludes: &[], firing: Firing::Once };
-    reasoning.around(vec![(0, run)], &mut Composer::new(builder))?.ok_or_else(matches_nothing)
 }

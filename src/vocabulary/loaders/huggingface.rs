@@ -201,13 +201,13 @@ pub(super) fn read(text: &str) -> Result<Tokenizer> {
         tokenizer.set_token(*id, token)?;
     }
     for AddedToken { id, content, special } in added_tokens {
-        let added = (id, content);
         if special {
-            tokenizer.set_token(id, Token::Special(added.1))?;
-        } else if pieces.binary_search(&added).is_err() {
+            tokenizer.set_token(id, Token::Special(content))?;
+        } else if pieces.binary_search_by_key(&(id, &content), |(id, piece)| (*id, piece)).is_err()
+        {
             // Added tokens are written as plain text, not in the byte-level alphabet.
             let bytes =
-                if decoding.byte_level { added.1.into() } else { decoding.bytes_of(&added.1) };
+                if decoding.byte_level { content.into() } else { decoding.bytes_of(&content) };
             tokenizer.set_token(id, Token::Text(bytes))?;
         }
     }

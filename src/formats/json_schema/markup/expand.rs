@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::agenda::{Agenda, Reading, Task, UNREAD};
 use super::syntax::{ITEM_KEY, Kind, Part, Parts};
-use super::{MarkupRule, State, WHITESPACE};
+use super::{MarkupRule, State};
 use crate::error::Result;
 use crate::formats::json_schema::algebra::Literals;
 use crate::formats::json_schema::plan::{
-    Banned, Canonical, Cursor, Key, Language, ObjectCursor, Size, ValueId, spelled, unspelled,
+    Banned, Canonical, Cursor, Key, Language, ObjectCursor, Size, ValueId,
 };
-use crate::formats::json_schema::rule::State as JsonState;
+use crate::formats::json_schema::rule::{State as JsonState, any_space};
 use crate::formats::markers::Position;
-use crate::grammar::{Seen, last_json_value};
+use crate::grammar::{Seen, last_json_value, spelled, unspelled};
 use crate::limits::Fuel;
 use crate::regex::Pattern;
 
@@ -306,9 +306,9 @@ impl MarkupRule {
     ) -> Result<Vec<&str>> {
         let (plan, seen) = (self.plan(), banned.strings());
         let listed = &plan.value(id).listed;
-        fuel.charge(if seen.len() == 0 { listed.len() / 8 } else { listed.len() })?;
+        fuel.charge(if seen.is_empty() { listed.len() / 8 } else { listed.len() })?;
         let texts = listed.iter().map(|&name| plan.names.text(name));
-        Ok(texts.filter(|text| seen.len() == 0 || !seen.contains(&spelled(text))).collect())
+        Ok(texts.filter(|text| seen.is_empty() || !seen.contains(&spelled(text))).collect())
     }
 
     fn strings(&self, language: &Language, banned: &Banned, fuel: &mut Fuel) -> Result<Pattern> {
@@ -317,8 +317,7 @@ impl MarkupRule {
             return Ok(texts);
         }
         // The reader strips the padding, so the constraint must hold of what that leaves.
-        let space = Pattern::ranges(WHITESPACE.map(|space| (space, space)));
-        let ends = [[space.clone(), Pattern::any_text()], [Pattern::any_text(), space]];
+        let ends = [[any_space(), Pattern::any_text()], [Pattern::any_text(), any_space()]];
         let trimmed = Pattern::or(ends.map(Pattern::concat)).complement();
         let trimmed = Pattern::and([texts.clone(), trimmed]);
         Ok(if self.plan().inspector.is_empty(&trimmed, fuel)? { texts } else { trimmed })

@@ -14,15 +14,13 @@ use regex_syntax::hir::ClassUnicodeRange;
 pub(crate) use syntax::{Style, Syntax};
 
 use super::plan::{Banned, Key, KeyLimits, Narrowing, Plan, ValueId};
-use super::rule::{JsonRule, State as JsonState};
+use super::rule::{JsonRule, State as JsonState, any_space};
 use crate::error::{Error, Result};
 use crate::formats::Whitespace;
 use crate::formats::markers::{Markers, Position, Progress, text_before};
 use crate::grammar::{Builder, Choice, Edges, Rule, Step, WordId, Words, last_json_value};
 use crate::limits::Fuel;
 use crate::regex::{CharSet, Pattern};
-
-const WHITESPACE: [char; 4] = [' ', '\t', '\n', '\r'];
 
 pub(super) struct MarkupRule {
     syntax: &'static Syntax,
@@ -76,7 +74,7 @@ impl MarkupRule {
             Whitespace::Flexible { max } => max,
             Whitespace::Fixed { .. } => Whitespace::DEFAULT_MAX,
         };
-        let space = Pattern::ranges(WHITESPACE.map(|space| (space, space))).repeat(0, max);
+        let space = any_space().repeat(0, max);
         let mut rule =
             Self { syntax, json, space, any_string: narrowing.texts().clone(), is_nullable: false };
         rule.is_nullable = rule.heads(&rule.root(), &mut builder.fuel)?.may_end;

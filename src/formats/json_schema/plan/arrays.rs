@@ -64,6 +64,12 @@ impl Array {
         tallies.map(|(bit, (tally, &count))| Bits::from(count < tally.min) << bit).sum()
     }
 
+    /// Whether a search for a finish must try this class at `position`. Past the prefix the order
+    /// makes no difference, so the `short` tallies are served first.
+    pub(super) fn is_wanted(&self, class: &Class, position: u32, short: Bits) -> bool {
+        (position as usize) < self.prefix.len() || short == 0 || class.counted_by & short != 0
+    }
+
     fn counts_after(&self, counts: &[u32], class: Class) -> Option<Counts> {
         let step = |(bit, (tally, &count)): (usize, (&Bounds, &u32))| {
             if class.counted_by >> bit & 1 != 0 { tally.step(count) } else { Some(count) }
@@ -215,11 +221,9 @@ impl Plan {
                     best = best.into_iter().chain(finished).min_by_key(|way| way.size);
                     continue;
                 }
-                // Past the prefix the order makes no difference, so the tallies are served first.
-                let is_wanted =
-                    |class: &Class| !is_in_rest || short == 0 || class.counted_by & short != 0;
+                let classes = (0..).zip(array.classes(position));
                 for (index, class) in
-                    (0..).zip(array.classes(position)).filter(|(_, class)| is_wanted(class))
+                    classes.filter(|(_, class)| array.is_wanted(class, position, short))
                 {
                     if let (Some(size), Some(counts)) =
                         (item_size(class), array.counts_after(&counts, *class))

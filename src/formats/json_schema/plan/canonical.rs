@@ -6,11 +6,10 @@
 
 use std::sync::Arc;
 
-use super::language::spelled;
 use crate::error::{Error, Result};
-use crate::formats::json_schema::document::{Document, Json, View};
+use crate::formats::json::{Document, Json, View};
 use crate::formats::json_schema::number::{Decimal, Taken};
-use crate::grammar::{Seen, spell};
+use crate::grammar::{Seen, spell, spelled};
 use crate::limits::{Fuel, Limits, recurse};
 
 /// One value.

@@ -6,12 +6,11 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 
 use super::canonical::Entry;
-use super::language::spelled;
 use super::{ArrayCursor, Banned, Canonical, Container, Cursor, Key, ObjectCursor, Plan, ValueId};
 use crate::error::Result;
 use crate::formats::KeyOrder;
 use crate::formats::json_schema::algebra::Presence;
-use crate::grammar::Seen;
+use crate::grammar::{Seen, spelled};
 use crate::limits::{Fuel, recurse};
 
 /// All that there is, or `None` if that is more than was asked for.
@@ -218,8 +217,7 @@ impl<'a> Census<'a> {
             let is_in_rest = cursor.len as usize >= array.prefix.len();
             for (index, class) in (0..).zip(array.classes(cursor.len)) {
                 self.fuel.charge(4)?;
-                // Past the prefix the order makes no difference, so the tallies are served first.
-                let is_wanted = !is_in_rest || short == 0 || class.counted_by & short != 0;
+                let is_wanted = array.is_wanted(class, cursor.len, short);
                 let Some((value, next)) = plan.after_item(&cursor, index).filter(|_| is_wanted)
                 else {
                     continue;

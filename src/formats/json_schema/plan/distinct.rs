@@ -10,11 +10,10 @@ use smallvec::SmallVec;
 
 use super::canonical::Entry;
 use super::census::Census;
-use super::language::unspelled;
 use super::objects::Keys;
 use super::{ArrayCursor, Banned, Canonical, Cursor, Key, ObjectCursor, Plan, ValueId};
 use crate::error::Result;
-use crate::grammar::Seen;
+use crate::grammar::{Seen, unspelled};
 use crate::limits::Fuel;
 
 impl ArrayCursor {
@@ -56,7 +55,7 @@ impl Cursor {
 impl Plan {
     /// Whether the value at hand must be [recorded](Self::record).
     pub(crate) fn needs_record(&self, after: &Cursor) -> bool {
-        after.rivals().len() > 0
+        !after.rivals().is_empty()
             || matches!(after, Cursor::Array(after) if self.array(after).is_unique)
     }
 
@@ -72,7 +71,7 @@ impl Plan {
                 && value.containers.is_empty()
                 && value.strings.as_ref().is_some_and(|strings| strings.is_endless(self))
         };
-        after.rivals.len() == 0
+        after.rivals.is_empty()
             && array.is_uniform()
             && array.rest.iter().all(|class| is_endless(class.value))
     }
@@ -164,7 +163,7 @@ impl Plan {
     /// Whether the container can be finished as none of its rivals.
     pub(crate) fn can_differ(&self, cursor: &Cursor, fuel: &mut Fuel) -> Result<bool> {
         let rivals = cursor.rivals();
-        Ok(rivals.len() == 0
+        Ok(rivals.is_empty()
             || (Census::new(self, fuel).endings(cursor, rivals.len())?)
                 .is_none_or(|endings| endings.iter().any(|ending| !rivals.contains(ending))))
     }
@@ -215,7 +214,7 @@ impl Plan {
     /// The keys that may come next.
     pub(crate) fn next_keys(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Keys> {
         let fitting = self.fitting_keys(cursor, self.key_order, fuel)?;
-        if cursor.rivals.len() == 0 {
+        if cursor.rivals.is_empty() {
             return Ok(fitting);
         }
         let mut keys = Keys::default();

@@ -9,7 +9,7 @@ use super::Plan;
 use super::supply::Supply;
 use crate::error::Result;
 use crate::formats::json_schema::algebra::Name;
-use crate::grammar::{Seen, spell};
+use crate::grammar::{Seen, spelled, unspelled};
 use crate::limits::{Fuel, Limit, Limits};
 use crate::regex::{Machine, Pattern};
 
@@ -27,18 +27,6 @@ pub(crate) struct Language {
     supply: Supply,
 }
 
-/// What [`spell`] writes.
-pub(crate) fn spelled(text: &str) -> Vec<u8> {
-    let mut spelling = Vec::with_capacity(text.len() + 2);
-    spell(text, &mut spelling);
-    spelling
-}
-
-/// The string that [`spell`] wrote.
-pub(crate) fn unspelled(spelling: &[u8]) -> String {
-    serde_json::from_slice(&[b"\"", spelling].concat()).unwrap_or_default()
-}
-
 impl Language {
     pub(super) fn new(pattern: Pattern, except: Vec<Name>) -> Self {
         Self { pattern, except, is_endless: OnceLock::new(), supply: Supply::default() }
@@ -54,7 +42,7 @@ impl Language {
         let prove = || -> Result<bool> {
             let limits = Limits { compile_work: PROOF_WORK, ..plan.limits };
             let fuel = &mut Fuel::new(&limits, Limit::CompileWork);
-            let examples = self.examples(2, plan, fuel)?;
+            let examples = plan.inspector.examples(&self.pattern, 2, fuel)?;
             let Some(last) = examples.iter().find_map(|text| text.chars().last()) else {
                 return Ok(false);
             };
@@ -63,19 +51,6 @@ impl Language {
             plan.inspector.is_empty(&strays.json_content(), fuel)
         };
         self.pattern.is_any_text() || *self.is_endless.get_or_init(|| prove().unwrap_or(false))
-    }
-
-    /// Up to `most` strings of the pattern that can be written. Escapes write any, so only a
-    /// vocabulary that lacks some of ASCII is held to the part of that which it has.
-    fn examples(&self, most: usize, plan: &Plan, fuel: &mut Fuel) -> Result<Vec<String>> {
-        let mut pattern = self.pattern.clone();
-        if !plan.inspector.alphabet().has_printable_ascii() {
-            let ascii =
-                (' '..='~').filter(|char| plan.inspector.can_write(&spelled(&char.to_string())));
-            pattern =
-                Pattern::and([pattern, Pattern::ranges(ascii.map(|char| (char, char))).star()]);
-        }
-        plan.inspector.examples(&pattern, most, fuel)
     }
 
     /// Up to `most` strings that are not in `seen`, spelled; fewer only if there are no more.
@@ -87,7 +62,7 @@ impl Language {
         fuel: &mut Fuel,
     ) -> Result<Vec<Vec<u8>>> {
         let wanted = most.saturating_add(self.except.len() + seen.len());
-        let examples = self.examples(wanted, plan, fuel)?;
+        let examples = plan.inspector.examples(&self.pattern, wanted, fuel)?;
         fuel.charge(self.except.len() + examples.len())?;
         let except: HashSet<_> = self.except.iter().map(|&name| plan.names.text(name)).collect();
         let allowed = examples.iter().filter(|text| !except.contains(text.as_str()));

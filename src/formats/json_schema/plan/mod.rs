@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub(crate) use arrays::{Array, ArrayCursor};
 pub(crate) use canonical::{Banned, Canonical};
-pub(crate) use language::{Language, spelled, unspelled};
+pub(crate) use language::Language;
 pub(crate) use narrowing::{KeyLimits, Narrowing};
 pub(crate) use objects::{Key, Object, ObjectCursor};
 use smallvec::SmallVec;
@@ -96,6 +96,8 @@ pub(crate) struct Plan {
     key_order: KeyOrder,
     pub(crate) inspector: Arc<Inspector>,
     pub(crate) limits: Limits,
+    /// Whether the schema has a negated `uniqueItems`, which cannot be enforced.
+    pub(crate) demands_repeats: bool,
 }
 
 impl Plan {
@@ -109,6 +111,11 @@ impl Plan {
 
     pub(crate) fn object_count(&self) -> usize {
         self.objects.len()
+    }
+
+    /// Whether nothing satisfies the schema.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.size(self.root).is_none()
     }
 
     /// `None` if nothing satisfies the value.

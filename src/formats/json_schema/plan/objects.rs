@@ -6,12 +6,11 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::completion::Completion;
-use super::language::spelled;
 use super::{Bits, Finish, Language, Plan, Size, ValueId};
 use crate::error::Result;
 use crate::formats::KeyOrder;
 use crate::formats::json_schema::algebra::{Name, Presence};
-use crate::grammar::Seen;
+use crate::grammar::{Seen, spelled};
 use crate::limits::Fuel;
 use crate::regex::UNBOUNDED;
 
@@ -198,7 +197,7 @@ impl Plan {
         let mut next = cursor.clone();
         next.count += u32::from(object.max != UNBOUNDED || cursor.count < object.min);
         next.wanted &= !object.passes(key);
-        let has_rivals = cursor.rivals.len() > 0;
+        let has_rivals = !cursor.rivals.is_empty();
         match key {
             Key::Member(index) => {
                 let member = &object.members[index as usize];

@@ -1,7 +1,7 @@
 //! The keywords that have an effect, and the drafts that have them.
 
 use crate::error::Result;
-use crate::formats::json_schema::document::{Items, Json, Members, View};
+use crate::formats::json::{Items, Json, Members, View};
 use crate::formats::json_schema::number::Decimal;
 use crate::regex::UNBOUNDED;
 

@@ -2,6 +2,7 @@
 //! A definition that nothing refers to is not read.
 
 mod arrays;
+mod constants;
 mod keywords;
 mod objects;
 mod references;
@@ -15,9 +16,9 @@ use references::{Resolved, Resolver, Scope, Target};
 use scalars::Types;
 
 use super::algebra::{Algebra, Applicator, Fault, Parts, Term};
-use super::document::{Json, View};
 use crate::error::{Error, Result};
 use crate::formats::OnUnsupported;
+use crate::formats::json::{Json, View};
 use crate::formats::regex::Approximation;
 use crate::grammar::Builder;
 use crate::limits::recurse;

@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use super::keywords::{Draft, Entry, Keyword, Keywords};
 use crate::error::Result;
-use crate::formats::json_schema::document::{Document, Json, Members, View};
+use crate::formats::json::{Document, Json, Members, View};
 use crate::grammar::Builder;
 use crate::limits::Fuel;
 

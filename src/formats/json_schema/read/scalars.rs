@@ -1,4 +1,4 @@
-//! `type`, `enum` and `const`, and the keywords for numbers and strings.
+//! `type`, and the keywords for numbers and strings.
 
 use std::rc::Rc;
 
@@ -7,15 +7,10 @@ use bitflags::bitflags;
 use super::keywords::{Entry, Keyword, Keywords};
 use super::{Note, Reader};
 use crate::error::Result;
-use crate::formats::json_schema::algebra::{
-    Applicator, ArrayShape, KeyRule, Literals, ObjectShape, Parts, Presence, Property, Scalars,
-    Strings, Term, unite_numbers,
-};
-use crate::formats::json_schema::document::{Json, View};
+use crate::formats::json_schema::algebra::{Applicator, Literals, Parts, Scalars, Strings, Term};
 use crate::formats::json_schema::number::NumberSet;
 use crate::formats::regex::{Approximation, PatternFault, schema_pattern};
 use crate::formats::string_formats::string_format;
-use crate::limits::recurse;
 use crate::regex::Pattern;
 
 bitflags! {
@@ -31,9 +26,6 @@ bitflags! {
         const OBJECT = 64;
     }
 }
-
-/// A listed number takes several hundred bytes.
-const NUMBER_WORK: usize = 16;
 
 impl Types {
     pub(super) fn read(entry: Entry<'_>) -> Result<Self> {
@@ -203,86 +195,5 @@ impl<'d> Reader<'d, '_> {
                 Ok(Approximation { sure: Pattern::any_text(), possible: Pattern::nothing() })
             }
         }
-    }
-
-    /// Narrows a schema by its `enum` and `const`.
-    pub(super) fn constants(
-        &mut self,
-        keywords: &Keywords<'d>,
-        own: &mut Parts,
-        applicators: &mut Vec<Applicator>,
-    ) -> Result<()> {
-        for entry in [Keyword::Enum, Keyword::Const].into_iter().filter_map(|k| keywords.get(k)) {
-            let (scalars, mut containers) = match entry.keyword {
-                Keyword::Enum => self.values(entry, entry.items()?)?,
-                _ => self.values(entry, [entry.value].into_iter())?,
-            };
-            if containers.is_empty() {
-                let scalars = match own.scalars.take().zip(scalars) {
-                    Some((typed, listed)) => self.algebra.intersect(&typed, &listed)?,
-                    None => None,
-                };
-                *own = Parts { scalars, ..Parts::default() };
-            } else {
-                containers.push(self.algebra.add(Parts { scalars, ..Parts::default() }, vec![]));
-                applicators.push(Applicator::AnyOf(containers));
-            }
-        }
-        Ok(())
-    }
-
-    /// The scalars among `values` as one set, and a term for each array and object.
-    fn values(
-        &mut self,
-        entry: Entry<'d>,
-        values: impl ExactSizeIterator<Item = Json<'d>>,
-    ) -> Result<(Option<Rc<Scalars>>, Vec<Term>)> {
-        self.algebra.builder.fuel.charge(4 + values.len())?;
-        let (mut literals, mut numbers, mut containers) = (Literals::empty(), vec![], vec![]);
-        let mut strings = Vec::with_capacity(values.len());
-        for value in values {
-            let mut own = Parts::default();
-            match value.view() {
-                View::Null => literals |= Literals::NULL,
-                View::Bool(true) => literals |= Literals::TRUE,
-                View::Bool(false) => literals |= Literals::FALSE,
-                View::Number(_) => {
-                    self.algebra.builder.fuel.charge(NUMBER_WORK)?;
-                    numbers.push(NumberSet::equal_to(&entry.at(value).number()?));
-                }
-                View::String(text) => strings.push(self.algebra.names.intern(text)),
-                View::Array(items) => {
-                    let len = items.len() as u32;
-                    let prefix =
-                        items.map(|item| self.value(entry, item)).collect::<Result<_>>()?;
-                    let shape = ArrayShape { prefix, min: len, max: len, ..ArrayShape::default() };
-                    own.arrays = Some(Rc::new(shape));
-                    containers.push(self.algebra.add(own, Vec::new()));
-                }
-                View::Object(members) => {
-                    let mut properties = Vec::with_capacity(members.len());
-                    for (key, value) in members {
-                        let (name, value) =
-                            (self.algebra.names.intern(key), self.value(entry, value)?);
-                        properties.push(Property::declared(name, value, Presence::Required));
-                    }
-                    self.drop_repeats(&mut properties);
-                    let mut shape = ObjectShape::with(properties);
-                    shape.rules.push(KeyRule::for_any_key(Term::NOTHING));
-                    own.objects = Some(Rc::new(shape));
-                    containers.push(self.algebra.add(own, Vec::new()));
-                }
-            }
-        }
-        let numbers = unite_numbers(&numbers, &mut self.algebra.builder.fuel)?;
-        let scalars = Scalars { literals, numbers, strings: Strings::listing(strings) };
-        Ok((scalars.unless_empty().map(Rc::new), containers))
-    }
-
-    /// The term for exactly `value`.
-    fn value(&mut self, entry: Entry<'d>, value: Json<'d>) -> Result<Term> {
-        let (scalars, mut containers) = recurse(|| self.values(entry, [value].into_iter()))?;
-        let scalar = || self.algebra.add(Parts { scalars, ..Parts::default() }, Vec::new());
-        Ok(containers.pop().unwrap_or_else(scalar))
     }
 }

@@ -8,6 +8,7 @@ mod values;
 use std::sync::{Arc, OnceLock};
 
 use punctuation::Punctuation;
+pub(super) use punctuation::any_space;
 use values::{CONSTANT, NUMBER, QUOTE, STRING, Spelling, spell_all};
 
 use super::plan::{Banned, Canonical, Cursor, Key, ObjectCursor, Plan, ValueId};
@@ -106,8 +107,9 @@ impl JsonRule {
         self.keys[cursor.object as usize].get_or_init(|| spell_all(names, &self.plan))
     }
 
-    /// Whether the value is called on its own, so that it can be kept from some values and read back.
-    fn is_recorded<'a>(&self, then: &'a Then) -> Option<&'a Cursor> {
+    /// The container that must record the value, if one must. The value is then called on its own,
+    /// so that it can be kept from some values and read back.
+    fn recorded_in<'a>(&self, then: &'a Then) -> Option<&'a Cursor> {
         match then {
             Then::Continue(after) if self.plan.needs_record(after) => Some(after),
             _ => None,
@@ -170,7 +172,7 @@ impl JsonRule {
         then: &Then,
         edges: &mut Edges<'_, State>,
     ) -> Result<()> {
-        if let Some(after) = self.is_recorded(then) {
+        if let Some(after) = self.recorded_in(then) {
             let then = Then::Return(self.plan.banned_before(after, edges.fuel)?);
             edges.call(state.at(Place::Value(id, then)), ONLY).reading();
             return Ok(());
@@ -192,12 +194,8 @@ impl JsonRule {
         }
         let depth = self.punctuation.deeper(state.depth);
         for (label, _, cursor) in starts.containers {
-            then.end(
-                edges.call(
-                    State { place: Place::Open(cursor), depth, doubt: Doubt::Nowhere },
-                    label,
-                ),
-            );
+            let inside = State { place: Place::Open(cursor), depth, doubt: Doubt::Nowhere };
+            then.end(edges.call(inside, label));
         }
         Ok(())
     }
@@ -221,11 +219,11 @@ impl JsonRule {
         Ok(())
     }
 
-    fn after_key(&self, state: &State, cursor: &ObjectCursor, step: Step<'_>) -> Result<State> {
+    fn after_key(&self, state: &State, cursor: &ObjectCursor, mut step: Step<'_>) -> Result<State> {
         let plan = &self.plan;
         let (key, text) = match step.label {
             MEMBER => (Key::Member(step.word), None),
-            extra => (Key::Extra(extra), self.read_back(step)?),
+            extra => (Key::Extra(extra), self.read_back(&mut step)?),
         };
         let (value, after) = plan.after_key(cursor, key, text.as_ref().map(Canonical::content));
         let doubt = match (key, text) {
@@ -241,18 +239,17 @@ impl JsonRule {
         Ok(state.at(Place::Colon(value, after)).doubting(doubt))
     }
 
-    fn after_recorded(&self, state: &State, after: &Cursor, step: Step<'_>) -> Result<State> {
-        let Step { output, fuel, .. } = step;
-        if let Some(output) = output {
-            let value = Canonical::parse(last_json_value(output), &self.plan.limits, fuel)?;
-            return Ok(state.at(Place::AfterEntry(self.plan.record(after, &value, fuel)?)));
+    fn after_recorded(&self, state: &State, after: &Cursor, mut step: Step<'_>) -> Result<State> {
+        if let Some(value) = self.read_back(&mut step)? {
+            return Ok(state.at(Place::AfterEntry(self.plan.record(after, &value, step.fuel)?)));
         }
         let is_late = self.plan.is_among_endless_strings(after);
         let doubt = if is_late { Doubt::InNextText } else { Doubt::Here };
         Ok(state.at(Place::AfterEntry(after.forgetting())).doubting(doubt))
     }
 
-    fn read_back(&self, step: Step<'_>) -> Result<Option<Canonical>> {
+    /// The key or value that the output ends with, unless a mask is being computed.
+    fn read_back(&self, step: &mut Step<'_>) -> Result<Option<Canonical>> {
         let text = step.output.map(last_json_value);
         text.map(|text| Canonical::parse(text, &self.plan.limits, step.fuel)).transpose()
     }
@@ -318,7 +315,7 @@ impl Rule for JsonRule {
                 Some(Place::Value(*value, Then::Continue(Cursor::Object(after.clone()))))
             }
             Place::Value(id, then) if step.label == QUOTE => Some(Place::Text(*id, then.clone())),
-            Place::Value(_, then) | Place::Text(_, then) => match (self.is_recorded(then), then) {
+            Place::Value(_, then) | Place::Text(_, then) => match (self.recorded_in(then), then) {
                 (Some(after), _) => return self.after_recorded(state, after, step).map(Some),
                 (None, Then::Continue(after)) => Some(Place::AfterEntry(after.clone())),
                 (None, Then::Return(_)) => None,
@@ -344,7 +341,7 @@ impl Rule for JsonRule {
                     None => MEMBER,
                 }
             }
-            Place::Value(id, then) if self.is_recorded(then).is_none() => {
+            Place::Value(id, then) if self.recorded_in(then).is_none() => {
                 let strings = plan.value(*id).strings.as_ref();
                 return self.starts(*id, &then.banned(), fuel)?.smallest(strings, fuel);
             }

@@ -10,7 +10,12 @@ use crate::grammar::Builder;
 use crate::limits::Fuel;
 use crate::regex::Pattern;
 
-const JSON_WHITESPACE: [char; 4] = [' ', '\t', '\n', '\r'];
+const WHITESPACE: [char; 4] = [' ', '\t', '\n', '\r'];
+
+/// Any one character of whitespace.
+pub(crate) fn any_space() -> Pattern {
+    Pattern::ranges(WHITESPACE.map(|space| (space, space)))
+}
 
 /// The punctuation of arrays or of objects. That before a key includes its opening quote.
 #[derive(Clone)]
@@ -56,7 +61,7 @@ impl Marks {
     }
 
     fn flexible(max: u32) -> Self {
-        let run = Pattern::ranges(JSON_WHITESPACE.map(|space| (space, space))).repeat(0, max);
+        let run = any_space().repeat(0, max);
         let padded = |mark| Pattern::concat([run.clone(), Pattern::text(mark), run.clone()]);
         Self::new(&Gaps {
             in_empty: run.clone(),
@@ -103,7 +108,7 @@ impl Punctuation {
             }
         };
         for (separator, mark) in [(comma, ","), (colon, ":")] {
-            if separator.trim_matches(JSON_WHITESPACE) != mark {
+            if separator.trim_matches(WHITESPACE) != mark {
                 return Err(Error::grammar(format!(
                     "the separator {separator:?} must be `{mark}` with nothing but whitespace around it"
                 )));

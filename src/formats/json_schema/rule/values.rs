@@ -137,14 +137,14 @@ impl JsonRule {
             starts.constants =
                 (!allowed.as_ref().is_some_and(WordSet::is_empty)).then_some((words, allowed));
         }
-        if let Some(numbers) = value.numbers.as_ref().filter(|_| bare.len() > 0) {
+        if let Some(numbers) = value.numbers.as_ref().filter(|_| !bare.is_empty()) {
             let pattern = numbers.pattern_without(&banned.numbers(), fuel)?;
             let is_left = plan.has_more_numbers(id, bare.len())
                 || !plan.inspector.is_empty(&pattern, fuel)?;
             starts.number = is_left.then_some(pattern);
         }
         match &value.strings {
-            Some(language) if strings.len() > 0 || spelling.except.is_some() => {
+            Some(language) if !strings.is_empty() || spelling.except.is_some() => {
                 starts.has_quote = language.room(&strings, 1, plan, fuel)? > 0;
             }
             _ => starts.string = spelling.string.as_ref(),

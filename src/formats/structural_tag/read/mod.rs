@@ -6,13 +6,12 @@ mod tokens;
 use hashbrown::HashMap;
 use tokens::Token;
 
-use super::compose::{Composer, Run, matches_nothing};
 use super::fields::{self, Fields};
 use super::schemas::Schemas;
-use super::text::AnyText;
 use crate::error::{Error, Result};
 use crate::formats::cfg::TokenSet;
-use crate::formats::json_schema::document::{Document, Json, View};
+use crate::formats::compose::{AnyText, Composer, Run, matches_nothing};
+use crate::formats::json::{Document, Json, View};
 use crate::formats::json_schema::{Arguments, Style};
 use crate::formats::markers::{text_without, work_of};
 use crate::formats::{JsonOptions, KeyOrder, Whitespace, gbnf, lark, regex};

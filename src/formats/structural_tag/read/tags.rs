@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use super::tokens::{self, Token};
 use super::{Ends, Reader, excluded_tokens};
 use crate::error::Result;
+use crate::formats::compose::{Firing, FreeText, Run, token_dispatch};
+use crate::formats::json::{Json, View};
 use crate::formats::json_schema::Arguments;
-use crate::formats::json_schema::document::{Json, View};
-use crate::formats::structural_tag::compose::Run;
-use crate::formats::structural_tag::dispatch::{Firing, FreeText, token_dispatch};
 use crate::formats::structural_tag::fields::{self, Fields};
 use crate::grammar::{RuleId, Words};
 
@@ -108,9 +107,7 @@ impl<'d> Reader<'_, 'd> {
     ) -> Result<Vec<Tag<'d>>> {
         let read = |json| {
             let mut fields = Fields::of(json)?;
-            if let Some(kind) = fields.get("type").filter(|kind| kind.as_str() != Some("tag")) {
-                return Err(kind.error("expected the type `tag`"));
-            }
+            fields.check_type("tag")?;
             let tag = self.tag(&mut fields, ends)?;
             fields.finish().map(|()| tag)
         };

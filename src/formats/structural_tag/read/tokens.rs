@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::formats::cfg::TokenSet;
-use crate::formats::json_schema::document::{Json, View};
+use crate::formats::json::{Json, View};
 use crate::formats::structural_tag::fields::{self, Fields};
 use crate::vocabulary::TokenId;
 
@@ -25,9 +25,7 @@ impl<'d> Token<'d> {
     /// From a format of the type `token`.
     pub(super) fn read_format(json: Json<'d>) -> Result<Self> {
         let mut fields = Fields::of(json)?;
-        if let Some(kind) = fields.get("type").filter(|kind| kind.as_str() != Some("token")) {
-            return Err(kind.error("expected the type `token`"));
-        }
+        fields.check_type("token")?;
         let token = Self::read(fields.required("token")?)?;
         fields.finish().map(|()| token)
     }

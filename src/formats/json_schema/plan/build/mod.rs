@@ -1,39 +1,28 @@
 //! Normalises every term that an output can reach, and finds out which are satisfiable.
-//!
-//! Sizes start out infinite and only shrink, so a schema that can only be finished by nesting for
-//! ever stays empty.
 
+mod arrays;
 mod objects;
+mod sizes;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use smallvec::{SmallVec, smallvec};
+use sizes::Measured;
+use smallvec::SmallVec;
 
-use super::arrays::{Bounds, Class, Classes};
-use super::census::Census;
-use super::language::spelled;
-use super::{Array, Bits, Container, Language, Narrowing, Plan, Size, Value, ValueId};
+use super::{Bits, Container, Language, Narrowing, Plan, Size, Value, ValueId};
 use crate::error::Result;
+use crate::formats::JsonOptions;
 use crate::formats::json_schema::algebra::{
-    Algebra, ArrayShape, Fault, Name, Names, ObjectShape, Repeats, Scalars, Term,
+    Algebra, ArrayShape, Fault, Name, Names, ObjectShape, Scalars, Term,
 };
-use crate::formats::{JsonOptions, OnUnsupported};
-use crate::grammar::Seen;
+use crate::grammar::{Seen, spelled};
 use crate::limits::{Fuel, recurse};
 use crate::regex::Pattern;
 
 /// What a container is charged, so that the work limit bounds the stack as well.
 const CONTAINER_WORK: usize = 32;
-
-/// Something whose size follows from the sizes of others.
-#[derive(Clone, Copy)]
-enum Measured {
-    /// With the size of its smallest scalar.
-    Value(ValueId, Option<Size>),
-    Container(Container),
-}
 
 /// Values, each with a bit for every test that it is taken to pass.
 type Splits = SmallVec<[(Term, Bits); 1]>;
@@ -57,17 +46,15 @@ struct Planner<'a, 'b> {
     /// Whether an array of unique items found too few, so that any new value may matter.
     lacks_items: bool,
     largest: Size,
-    demands_repeats: bool,
 }
 
 impl Plan {
-    /// The second part of the answer says whether a negated `uniqueItems` could not be enforced.
     pub(in crate::formats::json_schema) fn new(
         algebra: &mut Algebra<'_>,
         root: Term,
         options: &JsonOptions,
         narrowing: &Narrowing<'_>,
-    ) -> Result<(Self, bool), Fault> {
+    ) -> Result<Self, Fault> {
         let mut values = Vec::with_capacity(algebra.term_count() / 2);
         values.push(Value::default());
         let plan = Self {
@@ -79,6 +66,7 @@ impl Plan {
             key_order: options.key_order,
             inspector: Arc::clone(&algebra.builder.inspector),
             limits: algebra.builder.limits,
+            demands_repeats: false,
         };
         let mut planner = Planner {
             ids: vec![None; algebra.term_count()],
@@ -93,16 +81,11 @@ impl Plan {
             is_stale: false,
             lacks_items: false,
             largest: 0,
-            demands_repeats: false,
         };
         planner.plan.root = planner.root(root)?;
-        while std::mem::take(&mut planner.is_stale) {
-            for index in 0..planner.order.len() {
-                planner.is_stale |= planner.measure(planner.order[index])?;
-            }
-        }
+        planner.settle_sizes()?;
         planner.plan.names = std::mem::take(&mut planner.algebra.names);
-        Ok((planner.plan, planner.demands_repeats))
+        Ok(planner.plan)
     }
 }
 
@@ -230,56 +213,6 @@ impl Planner<'_, '_> {
         Ok(value)
     }
 
-    fn array(&mut self, shape: &Rc<ArrayShape>) -> Result<Option<Container>, Fault> {
-        if let Some(known) = self.arrays.get(&Rc::as_ptr(shape)) {
-            return Ok(Some(known.0));
-        } else if shape.repeats == Repeats::Demanded {
-            self.demands_repeats = true;
-            if self.options.on_unsupported == OnUnsupported::Refuse {
-                return Ok(None);
-            }
-        }
-        self.algebra.builder.fuel.charge(CONTAINER_WORK)?;
-        let positions = shape
-            .tallies
-            .iter()
-            .map(|tally| tally.from as usize)
-            .fold(shape.prefix.len(), usize::max);
-        let max = if self.can_write(",") { shape.max } else { shape.max.min(1) };
-        let min = if self.can_write("[]") { shape.min } else { u32::MAX };
-        let array = Array {
-            prefix: (0..positions).map(|at| self.classes(shape, at)).collect::<Result<_, _>>()?,
-            rest: self.classes(shape, positions)?,
-            tallies: shape
-                .tallies
-                .iter()
-                .map(|tally| Bounds { min: tally.min, max: tally.max })
-                .collect(),
-            len: Bounds { min, max: if min == u32::MAX { 0 } else { max } },
-            is_unique: shape.repeats == Repeats::Forbidden,
-            size: None,
-        };
-        let container = Container::Array(self.plan.arrays.len() as u32);
-        self.plan.arrays.push(array);
-        self.arrays.insert(Rc::as_ptr(shape), (container, Rc::clone(shape)));
-        self.add(Measured::Container(container))?;
-        Ok(Some(container))
-    }
-
-    fn classes(&mut self, shape: &ArrayShape, position: usize) -> Result<Classes, Fault> {
-        let mut splits: Splits = smallvec![(shape.item(position), 0)];
-        for (index, tally) in shape.tallies.iter().enumerate() {
-            let bit = self.bit(index)?;
-            if tally.from as usize <= position {
-                splits = self.split(splits, tally.value, bit, tally.max != u32::MAX)?;
-            }
-        }
-        splits
-            .into_iter()
-            .map(|(term, counted_by)| Ok(Class { value: self.value(term)?, counted_by }))
-            .collect()
-    }
-
     /// The bit for one of a container's tests. More than there are bits count as too much work.
     fn bit(&self, index: usize) -> Result<Bits> {
         let bit = u32::try_from(index).ok().and_then(|index| Bits::checked_shl(1, index));
@@ -306,60 +239,5 @@ impl Planner<'_, '_> {
             }
         }
         Ok(finer)
-    }
-
-    fn add(&mut self, measured: Measured) -> Result<bool> {
-        self.order.push(measured);
-        self.measure(measured)
-    }
-
-    /// Works out a size anew, and returns whether it has shrunk.
-    fn measure(&mut self, measured: Measured) -> Result<bool> {
-        let (size, known) = match measured {
-            Measured::Value(id, scalar) => {
-                let containers = &self.plan.value(id).containers;
-                self.algebra.builder.fuel.charge(1 + containers.len() / 4)?;
-                let sizes = containers.iter().filter_map(|&inner| self.plan.container_size(inner));
-                (sizes.chain(scalar).min(), &mut self.plan.values[id.index()].size)
-            }
-            Measured::Container(Container::Object(index)) => {
-                let finish = self.ask(|plan, fuel| {
-                    plan.finish_object(&plan.open_object(index, Seen::default()), fuel)
-                })?;
-                (
-                    finish.map(|finish| finish.size.saturating_add(2)),
-                    &mut self.plan.objects[index as usize].size,
-                )
-            }
-            Measured::Container(Container::Array(index)) => {
-                let size = self.array_size(index)?;
-                let array = &mut self.plan.arrays[index as usize];
-                self.lacks_items |= array.is_unique && size.is_none();
-                (size, &mut array.size)
-            }
-        };
-        let has_shrunk = size.is_some_and(|size| known.is_none_or(|known| size < known));
-        if has_shrunk {
-            *known = size;
-            self.largest = self.largest.max(size.unwrap_or(0));
-        }
-        Ok(has_shrunk)
-    }
-
-    fn array_size(&mut self, index: u32) -> Result<Option<Size>> {
-        let largest = self.largest;
-        self.ask(|plan, fuel| {
-            let start = plan.open_array(index, Seen::default());
-            let array = plan.array(&start);
-            let Some(finish) = plan.finish_array(&start, fuel)? else { return Ok(None) };
-            let size = finish.size.saturating_add(2);
-            if !array.is_unique || (array.len.min <= 1 && array.tallies.is_empty()) {
-                return Ok(Some(size));
-            }
-            // Items that must differ cannot all be the smallest, but each is among those found so far.
-            let can_differ =
-                array.size.is_none() && Census::new(plan, fuel).can_stay_unique(&start)?;
-            Ok(can_differ.then_some(size.max(largest.saturating_add(1))))
-        })
     }
 }

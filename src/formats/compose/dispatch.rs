@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::compose::{Composer, Run};
+use super::{Composer, Run, matches_nothing};
 use crate::error::{Error, Result};
 use crate::formats::cfg::{Cfg, Expr, TokenSet};
 use crate::formats::markers::{any_of, text_without, work_of};
@@ -16,7 +16,7 @@ use crate::regex::Pattern;
 
 /// How often a trigger fires.
 #[derive(Clone, Copy)]
-pub(super) enum Firing {
+pub(crate) enum Firing {
     /// Any number of times, with free output after each.
     Repeatedly,
     /// The output ends with what the trigger starts, or is all free.
@@ -25,7 +25,7 @@ pub(super) enum Firing {
 }
 
 impl Firing {
-    pub(super) fn new(loops: bool) -> Self {
+    pub(crate) fn new(loops: bool) -> Self {
         if loops { Self::Repeatedly } else { Self::AtMostOnce }
     }
 
@@ -43,15 +43,15 @@ impl Firing {
 }
 
 /// Text that is free up to any of `triggers`, and holds none of `excludes`.
-pub(super) struct FreeText<'a> {
-    pub(super) triggers: &'a [&'a str],
-    pub(super) excludes: &'a [&'a str],
-    pub(super) firing: Firing,
+pub(crate) struct FreeText<'a> {
+    pub(crate) triggers: &'a [&'a str],
+    pub(crate) excludes: &'a [&'a str],
+    pub(crate) firing: Firing,
 }
 
 impl<'a> FreeText<'a> {
     /// The free text with `runs` in it. Each run starts with a trigger, and comes with its index.
-    pub(super) fn around(
+    pub(crate) fn around(
         &self,
         runs: Vec<(usize, Run)>,
         composer: &mut Composer<'_>,
@@ -157,4 +157,15 @@ pub(crate) fn token_dispatch(
     let free = cfg.star(other);
     let fired = cfg.sequence([free, options]);
     Firing::new(loops).arrange(cfg, free, fired)
+}
+
+/// Free text up to the first `end`, and then `answer`.
+pub(crate) fn lower_reasoning(end: &str, answer: RuleId, builder: &mut Builder) -> Result<RuleId> {
+    if end.is_empty() {
+        return Err(Error::grammar("the marker that ends the reasoning is empty"));
+    }
+    let mut run = Run::of_text(end);
+    run.push_rule(answer);
+    let reasoning = FreeText { triggers: &[end], excludes: &[], firing: Firing::Once };
+    reasoning.around(vec![(0, run)], &mut Composer::new(builder))?.ok_or_else(matches_nothing)
 }

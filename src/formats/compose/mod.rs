@@ -1,10 +1,15 @@
-//! Puts literals and rules together into rules.
+//! Puts literals, rules and free text together into rules, as templates and tool calls need.
 
+mod dispatch;
+mod text;
+
+pub(crate) use dispatch::{Firing, FreeText, lower_reasoning, text_dispatch, token_dispatch};
 use hashbrown::HashMap;
+pub(crate) use text::AnyText;
 
-use super::switch::{Branch, Switch, marker_rule};
+use super::cfg::{Cfg, Expr};
+use super::markers::{Branch, marker_rule, switch_rule};
 use crate::error::{Error, Result};
-use crate::formats::cfg::{Cfg, Expr};
 use crate::grammar::{Builder, RuleId};
 
 #[derive(Clone)]
@@ -17,16 +22,16 @@ enum Piece {
 
 /// Literals and rules in a row. Literals that meet are one.
 #[derive(Clone, Default)]
-pub(super) struct Run(Vec<Piece>);
+pub(crate) struct Run(Vec<Piece>);
 
 impl Run {
-    pub(super) fn of_text(text: &str) -> Self {
+    pub(crate) fn of_text(text: &str) -> Self {
         let mut run = Self::default();
         run.push_text(text);
         run
     }
 
-    pub(super) fn push_text(&mut self, text: &str) {
+    pub(crate) fn push_text(&mut self, text: &str) {
         match self.0.last_mut() {
             Some(Piece::Text(last)) => last.push_str(text),
             _ if text.is_empty() => {}
@@ -35,17 +40,17 @@ impl Run {
     }
 
     /// Adds a rule. `None` is one that matches nothing.
-    pub(super) fn push_rule(&mut self, rule: impl Into<Option<RuleId>>) {
+    pub(crate) fn push_rule(&mut self, rule: impl Into<Option<RuleId>>) {
         self.0.push(rule.into().map_or(Piece::Nothing, Piece::Rule));
     }
 
     /// What it costs to copy.
-    pub(super) fn work(&self) -> usize {
+    pub(crate) fn work(&self) -> usize {
         let work = |piece: &Piece| if let Piece::Text(text) = piece { text.len() / 64 } else { 0 };
         1 + self.0.len() + self.0.iter().map(work).sum::<usize>()
     }
 
-    pub(super) fn append(&mut self, other: Self) {
+    pub(crate) fn append(&mut self, other: Self) {
         for piece in other.0 {
             match piece {
                 Piece::Text(text) => self.push_text(&text),
@@ -55,24 +60,24 @@ impl Run {
     }
 }
 
-pub(super) fn matches_nothing() -> Error {
+pub(crate) fn matches_nothing() -> Error {
     Error::grammar("the grammar matches nothing")
 }
 
 /// Makes rules. Each is `None` if it would match nothing.
-pub(super) struct Composer<'a> {
-    pub(super) builder: &'a mut Builder,
+pub(crate) struct Composer<'a> {
+    pub(crate) builder: &'a mut Builder,
     /// The rule for each literal so far, since all tools tend to end alike.
     literals: HashMap<String, RuleId>,
 }
 
 impl<'a> Composer<'a> {
-    pub(super) fn new(builder: &'a mut Builder) -> Self {
+    pub(crate) fn new(builder: &'a mut Builder) -> Self {
         Self { builder, literals: HashMap::new() }
     }
 
     /// Any one of `runs`.
-    pub(super) fn choice(&mut self, runs: impl IntoIterator<Item = Run>) -> Result<Option<RuleId>> {
+    pub(crate) fn choice(&mut self, runs: impl IntoIterator<Item = Run>) -> Result<Option<RuleId>> {
         let mut branches = Vec::new();
         for run in runs {
             self.builder.fuel.charge(run.work())?;
@@ -81,12 +86,12 @@ impl<'a> Composer<'a> {
         Ok(match &*branches {
             [] => None,
             [Branch { marker, calls }] if marker.is_empty() && calls.len() == 1 => Some(calls[0]),
-            _ => Some(self.switch(&branches)),
+            _ => Some(switch_rule(&branches, self.builder)),
         })
     }
 
     /// Any one of `runs`, as a part of `cfg`.
-    pub(super) fn choice_in(
+    pub(crate) fn choice_in(
         &mut self,
         cfg: &mut Cfg,
         runs: impl IntoIterator<Item = Run>,
@@ -95,7 +100,7 @@ impl<'a> Composer<'a> {
     }
 
     /// What `build` makes in a context-free grammar of its own.
-    pub(super) fn grammar(
+    pub(crate) fn grammar(
         &mut self,
         build: impl FnOnce(&mut Self, &mut Cfg) -> Result<Expr>,
     ) -> Result<Option<RuleId>> {
@@ -107,7 +112,7 @@ impl<'a> Composer<'a> {
     }
 
     /// Any of `runs`, from `min` to `max` times.
-    pub(super) fn repeat(&mut self, runs: Vec<Run>, min: u32, max: u32) -> Result<Option<RuleId>> {
+    pub(crate) fn repeat(&mut self, runs: Vec<Run>, min: u32, max: u32) -> Result<Option<RuleId>> {
         self.grammar(|composer, cfg| {
             let item = composer.choice_in(cfg, runs)?;
             Ok(cfg.repeat(item, min, max))
@@ -115,7 +120,7 @@ impl<'a> Composer<'a> {
     }
 
     /// Any of `runs`, once or more, with `separator` between them.
-    pub(super) fn separated(
+    pub(crate) fn separated(
         &mut self,
         runs: Vec<Run>,
         separator: &str,
@@ -154,10 +159,5 @@ impl<'a> Composer<'a> {
         let rule = marker_rule(&text, self.builder);
         self.literals.insert(text, rule);
         rule
-    }
-
-    fn switch(&mut self, branches: &[Branch]) -> RuleId {
-        let switch = Switch::new(branches, self.builder);
-        self.builder.add_rule(switch)
     }
 }

@@ -1,8 +1,8 @@
 //! The rule for a choice of tags: one trie of all their opening markers, each followed by its own
 //! calls. However many tools there are, a mask walks only that trie.
 
+use super::{Markers, Position, Progress};
 use crate::error::Result;
-use crate::formats::markers::{Markers, Position, Progress};
 use crate::grammar::{Builder, Choice, Edges, Label, Rule, RuleId, Step};
 use crate::limits::Fuel;
 
@@ -10,15 +10,21 @@ use crate::limits::Fuel;
 const UNMARKED: Label = Label::MAX;
 
 /// A marker, which may be empty, and then some rules in a row.
-pub(super) struct Branch {
-    pub(super) marker: String,
-    pub(super) calls: Vec<RuleId>,
+pub(crate) struct Branch {
+    pub(crate) marker: String,
+    pub(crate) calls: Vec<RuleId>,
+}
+
+/// The rule for any one of `branches`. There must be one, and the vocabulary must be able to write
+/// every marker.
+pub(crate) fn switch_rule(branches: &[Branch], builder: &mut Builder) -> RuleId {
+    let switch = Switch::new(branches, builder);
+    builder.add_rule(switch)
 }
 
 /// The rule for one literal, which the vocabulary must be able to write.
 pub(crate) fn marker_rule(text: &str, builder: &mut Builder) -> RuleId {
-    let switch = Switch::new(&[Branch { marker: text.to_owned(), calls: Vec::new() }], builder);
-    builder.add_rule(switch)
+    switch_rule(&[Branch { marker: text.to_owned(), calls: Vec::new() }], builder)
 }
 
 #[derive(Clone, Copy)]
@@ -28,13 +34,13 @@ enum Item {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum State {
+enum State {
     Marker(Position),
     /// Before an item. A call's label is the place of its item.
     Item(u32),
 }
 
-pub(super) struct Switch {
+struct Switch {
     markers: Markers,
     /// The calls of all branches, each run closed by an end.
     items: Vec<Item>,
@@ -45,8 +51,7 @@ pub(super) struct Switch {
 }
 
 impl Switch {
-    /// There must be a branch, and the vocabulary must be able to write every marker.
-    pub(super) fn new(branches: &[Branch], builder: &Builder) -> Self {
+    fn new(branches: &[Branch], builder: &Builder) -> Self {
         let (mut items, mut marked, mut unmarked) = (Vec::new(), Vec::new(), Vec::new());
         for Branch { marker, calls } in branches {
             let starts = if marker.is_empty() { &mut unmarked } else { &mut marked };

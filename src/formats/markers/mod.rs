@@ -1,50 +1,21 @@
 //! Literals as templates write them: where one holds the name of a special token, the token itself
 //! matches too. Which names those are is known only with the vocabulary, as edges are listed.
 
+mod patterns;
+mod switch;
+
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use patterns::{any_of, text_without, work_of};
+pub(crate) use switch::{Branch, marker_rule, switch_rule};
+
 use crate::error::Result;
 use crate::grammar::{Choice, Edges, Label, Step, WordId, Words, WordsBuilder};
-use crate::limits::recurse;
-use crate::regex::Pattern;
 use crate::vocabulary::{TokenId, Vocabulary};
 
 /// The label of the edge for plain text. Those for tokens follow it.
 const TEXT: Label = 0;
-
-/// Any text that holds none of `words`.
-pub(crate) fn text_without(words: &[&str]) -> Pattern {
-    Pattern::concat([Pattern::any_text(), any_of(words), Pattern::any_text()]).complement()
-}
-
-/// The pattern is the same in whatever order the words come.
-pub(crate) fn any_of(words: &[&str]) -> Pattern {
-    let mut words = words.to_vec();
-    words.sort_unstable();
-    words.dedup();
-    trie(&words, 0)
-}
-
-/// The rest of some sorted words that share `depth` bytes. As a trie, a step costs the lexer the
-/// same however many tools have a trigger of their own.
-fn trie(words: &[&str], depth: usize) -> Pattern {
-    let next = |word: &str| word[depth..].chars().next();
-    Pattern::or(words.chunk_by(|a, b| next(a) == next(b)).map(|alike| {
-        let (first, last) = (&alike[0][depth..], &alike[alike.len() - 1][depth..]);
-        if alike.len() == 1 {
-            return Pattern::text(first);
-        }
-        let shared = first.chars().zip(last.chars()).take_while(|(a, b)| a == b);
-        let length: usize = shared.map(|(char, _)| char.len_utf8()).sum();
-        Pattern::concat([Pattern::text(&first[..length]), recurse(|| trie(alike, depth + length))])
-    }))
-}
-
-/// What to charge for a pattern of `words`.
-pub(crate) fn work_of(words: &[&str]) -> usize {
-    words.iter().map(|word| word.len() * Pattern::TEXT_WORK).sum()
-}
 
 /// What precedes `marker` in an output that ends with it.
 pub(crate) fn text_before<'a>(
@@ -131,8 +102,7 @@ impl Markers {
 
     /// The ranks of the literals that go on from `at`.
     fn unfinished(&self, at: Position) -> Range<u32> {
-        let ranks = self.0.starting_with(&self.0.at(at.rank)[..at.depth as usize]);
-        self.0.first_above(ranks.clone(), at.depth, None)..ranks.end
+        self.0.extending(&self.0.at(at.rank)[..at.depth as usize])
     }
 
     /// Where the first special token's name starts after `at` in a literal, or else its end.

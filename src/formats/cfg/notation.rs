@@ -1,13 +1,10 @@
-//! Reads grammar text: the pieces of syntax that GBNF and Lark share, and errors that point into it.
+//! The pieces of syntax that GBNF and Lark share.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
-use std::sync::Arc;
 
 use super::TokenSet;
-use super::tokens::Origin;
-use crate::error::{Error, Place, Result};
-use crate::formats::regex::Flags;
+use crate::error::{Error, Result};
+use crate::formats::reader::{Reader, control_code};
 use crate::regex::UNBOUNDED;
 
 /// `text` without a byte order mark, and with Unix line ends.
@@ -16,96 +13,11 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
 }
 
-/// A position in a grammar's text.
-pub(crate) struct Reader<'a> {
-    text: &'a str,
-    pub(crate) at: usize,
-    /// A copy of the text, for errors that only a vocabulary can reveal.
-    kept: OnceCell<Arc<str>>,
+pub(crate) fn is_name_char(char: char) -> bool {
+    char.is_ascii_alphanumeric() || char == '_' || char == '-'
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, at: 0, kept: OnceCell::new() }
-    }
-
-    pub(crate) fn rest(&self) -> &'a str {
-        &self.text[self.at..]
-    }
-
-    pub(crate) fn since(&self, start: usize) -> &'a str {
-        &self.text[start..self.at]
-    }
-
-    pub(crate) fn peek(&self) -> Option<char> {
-        self.rest().chars().next()
-    }
-
-    pub(crate) fn next_char(&mut self) -> Option<char> {
-        self.peek().inspect(|char| self.at += char.len_utf8())
-    }
-
-    pub(crate) fn eat(&mut self, text: &str) -> bool {
-        let is_next = self.rest().starts_with(text);
-        self.at += if is_next { text.len() } else { 0 };
-        is_next
-    }
-
-    pub(crate) fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
-    }
-
-    pub(crate) fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
-        let rest = self.rest();
-        let length = rest.find(|char| !belongs(char)).unwrap_or(rest.len());
-        self.at += length;
-        &rest[..length]
-    }
-
-    pub(crate) fn skip_spaces(&mut self) {
-        self.take_while(|char| char.is_whitespace() && char != '\n');
-    }
-
-    pub(crate) fn skip_line(&mut self) {
-        self.take_while(|char| char != '\n');
-    }
-
-    pub(crate) fn error_at(&self, offset: usize, message: impl Into<String>) -> Error {
-        Error::at_offset(self.text, offset, message)
-    }
-
-    pub(crate) fn expected(&self, what: &str) -> Error {
-        let found = match self.peek() {
-            None => "the end of the grammar".to_owned(),
-            Some('\n') => "the end of the line".to_owned(),
-            Some(char) => format!("`{char}`"),
-        };
-        self.error_at(self.at, format!("expected {what}, found {found}"))
-    }
-
-    pub(crate) fn unsupported(&self, offset: usize, feature: &str) -> Error {
-        self.error_at(offset, format!("{feature} is not supported"))
-    }
-
-    /// Where a line starts, if the one at `start` is the first.
-    pub(crate) fn line_start(&self, start: usize, line: usize) -> usize {
-        let before = self.text[start..].split_inclusive('\n').take(line.saturating_sub(1));
-        start + before.map(str::len).sum::<usize>()
-    }
-
-    /// Moves an error in a regex or schema that starts at `start` to its place in the grammar.
-    pub(crate) fn relocate(&self, error: Error, start: usize) -> Error {
-        let Error::Grammar(inner) = error else { return error };
-        match inner.place {
-            Place::Text { line, column, .. } => {
-                let line_start = self.line_start(start, line);
-                let before = self.text[line_start..].chars().take(column - 1);
-                self.error_at(line_start + before.map(char::len_utf8).sum::<usize>(), inner.message)
-            }
-            _ => self.error_at(start, inner.to_string()),
-        }
-    }
-
     /// The error for a `name` that is not among the `defined` ones, with the likeliest of those.
     pub(crate) fn undefined<'n>(
         &self,
@@ -199,59 +111,19 @@ impl<'a> Reader<'a> {
         if !self.eat("\\") {
             return self.next_char().map(u32::from).ok_or_else(|| self.expected("a character"));
         }
-        Ok(match self.next_char() {
-            Some('0') => 0,
-            Some('a') => 0x07,
-            Some('b') => 0x08,
-            Some('t') => 0x09,
-            Some('n') => 0x0A,
-            Some('v') => 0x0B,
-            Some('f') => 0x0C,
-            Some('r') => 0x0D,
-            Some('e') => 0x1B,
-            Some('x') => self.hex(2, start)?,
-            Some('u') => self.utf16(start)?,
-            Some('U') => self.hex(8, start)?,
-            Some(char) if is_escapable(char) => char.into(),
+        let (code, digits) = match self.next_char() {
+            Some('0') => return Ok(0),
+            Some('x') => (self.digits(2, 16), 2),
+            Some('u') => (self.utf16(), 4),
+            Some('U') => (self.digits(8, 16), 8),
+            Some(letter) if let Some(code) = control_code(letter) => return Ok(code),
+            Some(char) if is_escapable(char) => return Ok(char.into()),
             _ => {
                 return Err(self.error_at(start, format!("unknown escape `{}`", self.since(start))));
             }
-        })
-    }
-
-    fn utf16(&mut self, start: usize) -> Result<u32> {
-        let first = self.hex(4, start)?;
-        let after_first = self.at;
-        if (0xD800..0xDC00).contains(&first) && self.eat("\\u") {
-            let units = [first as u16, self.hex(4, after_first)? as u16];
-            if let Some(Ok(char)) = char::decode_utf16(units).next() {
-                return Ok(char.into());
-            }
-            self.at = after_first;
-        }
-        Ok(first)
-    }
-
-    fn hex(&mut self, count: usize, start: usize) -> Result<u32> {
-        let digits = self.rest().get(..count).filter(|d| d.bytes().all(|b| b.is_ascii_hexdigit()));
-        let value = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok());
-        let value = value.filter(|&value| value <= char::MAX.into()).ok_or_else(|| {
-            self.error_at(start, format!("the escape needs a code point of {count} hex digits"))
-        })?;
-        self.at += count;
-        Ok(value)
-    }
-
-    /// What the `letters` after a regex, written at `start`, turn on.
-    pub(crate) fn regex_flags(&self, letters: &str, start: usize) -> Result<Flags> {
-        if let Some(letter) = letters.chars().find(|&letter| !"imsux".contains(letter)) {
-            return Err(self.unsupported(start, &format!("the regex flag `{letter}`")));
-        }
-        Ok(Flags {
-            ignore_case: letters.contains('i'),
-            multi_line: letters.contains('m'),
-            dot_all: letters.contains('s'),
-            verbose: letters.contains('x'),
+        };
+        code.filter(|&code| code <= char::MAX.into()).ok_or_else(|| {
+            self.error_at(start, format!("the escape needs a code point of {digits} hex digits"))
         })
     }
 
@@ -282,9 +154,5 @@ impl<'a> Reader<'a> {
         }
         self.expect("]>")?;
         Ok(set)
-    }
-
-    pub(crate) fn origin(&self, offset: usize) -> Origin {
-        Origin { text: Arc::clone(self.kept.get_or_init(|| self.text.into())), offset }
     }
 }

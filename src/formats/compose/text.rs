@@ -6,9 +6,9 @@ use crate::limits::Fuel;
 use crate::regex::Pattern;
 
 /// A pattern that matches the empty string and more.
-pub(super) struct AnyText {
-    pub(super) pattern: Pattern,
-    pub(super) max_tokens: Option<u32>,
+pub(crate) struct AnyText {
+    pub(crate) pattern: Pattern,
+    pub(crate) max_tokens: Option<u32>,
 }
 
 impl Rule for AnyText {

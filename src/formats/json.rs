@@ -76,7 +76,7 @@ impl Document {
     }
 
     /// Parses a document that errors should call by `name`.
-    pub(super) fn parse_named(
+    pub(crate) fn parse_named(
         name: &str,
         text: &str,
         limits: &Limits,
@@ -259,17 +259,17 @@ impl<'d> Json<'d> {
     }
 
     /// The value's place in its document, which takes less room than the value.
-    pub(super) fn index(self) -> u32 {
+    pub(crate) fn index(self) -> u32 {
         self.index
     }
 
     /// The value at an [`index`](Self::index) of the same document.
-    pub(super) fn at(self, index: u32) -> Self {
+    pub(crate) fn at(self, index: u32) -> Self {
         Self { index, ..self }
     }
 
     /// How many keys and values this value is made of.
-    pub(super) fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         (self.after() - self.index) as usize
     }
 
