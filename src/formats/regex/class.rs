@@ -140,8 +140,8 @@ impl Parser<'_> {
     /// character and `[^]` is any; that holds here too unless a later `]` is left to end the class.
     fn is_closing_bracket_plain(&self, is_negated: bool) -> bool {
         let Some(after) = self.reader.rest().strip_prefix(']') else { return false };
-        let mut brackets =
-            after.match_indices(['[', ']']).filter(|&(at, _)| !after[..at].ends_with('\\'));
+        let is_escaped = |at: usize| (at - after[..at].trim_end_matches('\\').len()) % 2 == 1;
+        let mut brackets = after.match_indices(['[', ']']).filter(|&(at, _)| !is_escaped(at));
         let ends_class = |(_, bracket): (usize, &str)| bracket == "]";
         !self.is_schema()
             && (after.starts_with("[]")
