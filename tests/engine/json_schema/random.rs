@@ -241,10 +241,11 @@ fn takes_what_a_validator_takes() {
 
 #[test]
 fn walks_end_in_valid_values() {
+    const USUAL: Range<u64> = 0..300;
     let tokens = BYTES.bytes().map(|byte| vec![byte]).chain(LONG_TOKENS.map(Vec::from));
     let compiler = Compiler::new(&vocabulary_of(tokens));
     let (mut finished, mut unfinished) = (0, 0);
-    for seed in seeds(0..300) {
+    for seed in seeds(USUAL) {
         let random = &mut Rng::with_seed(seed);
         let schema = schema(random);
         let grammar = grammar(&schema, pick(random, &[KeyOrder::Schema, KeyOrder::Any]));
@@ -268,5 +269,10 @@ fn walks_end_in_valid_values() {
             finished += 1;
         }
     }
-    assert!(finished > unfinished, "only {finished} walks ended, and {unfinished} did not");
+    // The share of walks that end says nothing of a few seeds that are being replayed.
+    let is_replay = seeds(USUAL).count() < USUAL.count();
+    assert!(
+        is_replay || finished > unfinished,
+        "only {finished} walks ended, and {unfinished} did not"
+    );
 }

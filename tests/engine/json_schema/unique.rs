@@ -1,9 +1,9 @@
-//! Long arrays of unique items.
+//! Arrays of unique items that are long, or that run out of values.
 
-use maskwright::Matcher;
+use maskwright::{Compiler, Error, Grammar, JsonOptions, KeyOrder, Limits, Matcher};
 
 use super::{check_next, grammar};
-use crate::support::{checked_mask, compile};
+use crate::support::{checked_mask, compile, token_of, vocabulary_of, vocabulary_with};
 
 fn array_of(items: &str) -> String {
     format!(r#"{{"type": "array", "uniqueItems": true, "items": {items}}}"#)
@@ -98,4 +98,44 @@ fn many_items_leave_no_dead_end() {
     check_next(&strings, &format!("{most},\""), "\\a");
     check_next(&strings, &format!("{most},\"a\\"), "u");
     check_next(&strings, &format!("{most},\"aaa\""), "]");
+}
+
+#[test]
+fn only_numbers_that_can_be_written_are_left() {
+    let bytes = (0..=u8::MAX).filter(|&byte| byte != b'3').map(|byte| vec![byte]);
+    let compiler = Compiler::new(&vocabulary_of(bytes.chain([b"2,".to_vec()])));
+    let integers = r#"{"type": "integer", "minimum": 1, "maximum": 3}"#;
+    let halves = r#"{"type": "number", "minimum": 2, "maximum": 3, "multipleOf": 0.5}"#;
+    let arrays = r#"{"type": "array", "items": {"enum": [2, 3]}, "maxItems": 1}"#;
+    for (items, all) in [(integers, "[1,2 "), (halves, "[2.50,2 "), (arrays, "[[],[2] ")] {
+        let mut matcher = compiler.compile(&grammar(&array_of(items))).unwrap().matcher().unwrap();
+        let token = |byte| token_of(compiler.vocabulary(), [byte]);
+        for byte in all.bytes() {
+            checked_mask(&mut matcher);
+            assert!(matcher.accept(token(byte)).unwrap(), "{items} blocks {all}");
+        }
+        let mask = checked_mask(&mut matcher);
+        assert!(mask.contains(&token(b']')) && !mask.contains(&token(b',')), "{items}");
+
+        let three = array_of(&format!(r#"{items}, "minItems": 3"#));
+        assert!(matches!(compiler.compile(&grammar(&three)), Err(Error::Grammar(_))), "{items}");
+    }
+}
+
+#[test]
+fn objects_with_many_clauses_differ_cheaply() {
+    let keys = (0..24).map(|key| format!(r#""k{key}": {{"type": "integer"}}"#));
+    let needs = (0..12).map(|key| format!(r#""k{key}": ["k{}"]"#, key + 12));
+    let [keys, needs] = [keys.collect::<Vec<_>>(), needs.collect()].map(|list| list.join(","));
+    let schema = array_of(&format!(
+        r#"{{"properties": {{{keys}}}, "dependentRequired": {{{needs}}},
+            "type": "object", "additionalProperties": false}}"#
+    ));
+    let options = JsonOptions { key_order: KeyOrder::Any, ..Default::default() };
+    let limits = Limits { step_work: 30_000, ..Default::default() };
+    let compiler = Compiler::with_limits(&vocabulary_with(&[]), limits);
+    let compiled = compiler.compile(&Grammar::json_schema(&schema, options).unwrap()).unwrap();
+    let mut matcher = compiled.matcher().unwrap();
+    assert!(takes(&mut matcher, r#"[{"k20":1},{"k20":1"#));
+    assert!(!takes(&mut matcher, "}") && takes(&mut matcher, "0}]"));
 }

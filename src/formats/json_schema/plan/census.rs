@@ -6,10 +6,12 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 
 use super::canonical::Entry;
+use super::keys::KeyFilter;
 use super::{ArrayCursor, Banned, Canonical, Container, Cursor, Key, ObjectCursor, Plan, ValueId};
 use crate::error::Result;
 use crate::formats::KeyOrder;
 use crate::formats::json_schema::algebra::Presence;
+use crate::formats::json_schema::number::{NumberSet, Taken};
 use crate::grammar::{Seen, spelled};
 use crate::limits::{Fuel, recurse};
 
@@ -48,7 +50,7 @@ impl<'a> Census<'a> {
         let mut found: BTreeSet<_> = value.literals.texts().map(Canonical::literal).collect();
         found.extend(value.listed.iter().map(|&name| Canonical::string(plan.names.text(name))));
         if let Some(numbers) = &value.numbers {
-            found.extend(numbers.examples(most + 1, self.fuel)?.iter().map(Canonical::number));
+            found.extend(self.numbers(numbers, most + 1)?);
         }
         if let Some(strings) = &value.strings {
             let spare = strings.spare(&Seen::default(), most + 1, plan, self.fuel)?;
@@ -66,6 +68,31 @@ impl<'a> Census<'a> {
             found.extend(endings.iter().map(|entries| Canonical::opening_with(bracket, entries)));
         }
         Ok((found.len() <= most).then_some(found))
+    }
+
+    /// At least `enough` of the numbers that the vocabulary can write, or else all of them.
+    fn numbers(&mut self, numbers: &NumberSet, enough: usize) -> Result<BTreeSet<Canonical>> {
+        if self.plan.can_write_any_number() {
+            return Ok(numbers
+                .examples(enough, self.fuel)?
+                .iter()
+                .map(Canonical::number)
+                .collect());
+        }
+        // Only the lexeme knows which spellings are left. Many texts may have one value.
+        let (mut found, mut taken) = (BTreeSet::new(), Taken::default());
+        loop {
+            let left = numbers.pattern_without(&taken, self.fuel)?;
+            let texts = self.plan.inspector.examples(&left, enough, self.fuel)?;
+            for text in &texts {
+                let number = Canonical::parse(text.as_bytes(), &self.plan.limits, self.fuel)?;
+                taken = taken.with(number.bytes());
+                found.insert(number);
+            }
+            if texts.len() < enough || found.len() >= enough {
+                return Ok(found);
+            }
+        }
     }
 
     /// The ways to finish a container, each as the entries still to come. Rivals play no part.
@@ -151,38 +178,49 @@ impl<'a> Census<'a> {
     /// The keys that are left, sorted, unless one of them alone makes for more than `most` endings.
     fn slots(&mut self, cursor: &ObjectCursor, most: usize) -> Result<Option<Vec<Slot>>> {
         let (plan, object) = (self.plan, self.plan.object(cursor));
-        let keys = plan.fitting_keys(cursor, KeyOrder::Any, self.fuel)?;
-        if keys.extras.iter().any(|extra| object.keys_of(extra.0).is_endless(plan)) {
-            return Ok(None);
-        }
+        let mut filter = KeyFilter::new(plan, cursor, KeyOrder::Any, self.fuel)?;
         let mut slots = Vec::new();
-        for key in keys.iter() {
-            let (value, texts) = match key {
-                Key::Member(index) => {
-                    let member = &object.members[index as usize];
-                    (member.value, vec![spelled(plan.names.text(member.name))])
-                }
-                Key::Extra(index) => {
-                    // An ending may have many of these keys, and then it takes that many more.
-                    let plenty = most + object.min as usize + object.clauses.count_ones() as usize;
-                    let texts = object.keys_of(index).spare(
-                        &cursor.extra_keys,
-                        plenty + 1,
-                        plan,
-                        self.fuel,
-                    )?;
-                    if texts.len() > plenty {
-                        return Ok(None);
-                    }
-                    (object.extras[index as usize].value, texts)
-                }
-            };
+        for extra in filter.extras() {
+            if !filter.extra_fits(extra, self.fuel)? {
+                continue;
+            }
+            let Some(texts) = self.extra_keys(cursor, extra, most)? else { return Ok(None) };
+            let value = object.extras[extra as usize].value;
             let Some(values) = self.values(value, most)? else { return Ok(None) };
             self.fuel.charge(texts.len() * values.len())?;
+            let key = Key::Extra(extra);
             slots.extend(texts.into_iter().map(|text| Slot { text, key, values: values.clone() }));
+        }
+        for index in filter.members() {
+            if !filter.member_fits(index, self.fuel)? {
+                continue;
+            }
+            let member = &object.members[index as usize];
+            let Some(values) = self.values(member.value, most)? else { return Ok(None) };
+            self.fuel.charge(values.len())?;
+            let text = spelled(plan.names.text(member.name));
+            slots.push(Slot { text, key: Key::Member(index), values });
         }
         slots.sort_by(|a, b| a.text.cmp(&b.text));
         Ok(Some(slots))
+    }
+
+    /// The keys that an extra may still have, unless they make for more than `most` endings.
+    fn extra_keys(
+        &mut self,
+        cursor: &ObjectCursor,
+        extra: u32,
+        most: usize,
+    ) -> Result<Option<Vec<Vec<u8>>>> {
+        let object = self.plan.object(cursor);
+        let keys = object.keys_of(extra);
+        if keys.is_endless(self.plan) {
+            return Ok(None);
+        }
+        // An ending may have many of these keys, and then it takes that many more.
+        let plenty = most + object.min as usize + object.clauses.count_ones() as usize;
+        let texts = keys.spare(&cursor.extra_keys, plenty + 1, self.plan, self.fuel)?;
+        Ok((texts.len() <= plenty).then_some(texts))
     }
 
     fn extended(&mut self, entries: &[u8], entry: Entry<'_>) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::canonical::Entry;
 use super::census::Census;
-use super::objects::Keys;
+use super::keys::Keys;
 use super::{ArrayCursor, Banned, Canonical, Cursor, Key, ObjectCursor, Plan, ValueId};
 use crate::error::Result;
 use crate::grammar::{Seen, unspelled};
@@ -173,8 +173,7 @@ impl Plan {
         let value = self.value(id);
         let Some(numbers) = &value.numbers else { return false };
         let count = |most, fuel: &mut Fuel| Ok(numbers.examples(most, fuel)?.len());
-        self.inspector.alphabet().has_printable_ascii()
-            && value.number_supply.exceeds(used, &self.limits, count)
+        self.can_write_any_number() && value.number_supply.exceeds(used, &self.limits, count)
     }
 
     /// Whether the value at hand can be something that is not banned.
@@ -187,8 +186,11 @@ impl Plan {
         {
             return Ok(false);
         }
-        let banned = self.banned_before(after, fuel)?;
         let strings = self.value(value).strings.as_ref();
+        if strings.is_some_and(|strings| strings.is_endless(self)) {
+            return Ok(true);
+        }
+        let banned = self.banned_before(after, fuel)?;
         Ok(banned.is_empty()
             || self.has_more_numbers(value, banned.bare().len())
             || strings.is_some_and(|strings| strings.has_more(banned.strings().len(), self))
@@ -213,7 +215,7 @@ impl Plan {
 
     /// The keys that may come next.
     pub(crate) fn next_keys(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Keys> {
-        let fitting = self.fitting_keys(cursor, self.key_order, fuel)?;
+        let fitting = self.fitting_keys(cursor, fuel)?;
         if cursor.rivals.is_empty() {
             return Ok(fitting);
         }

@@ -9,6 +9,7 @@ mod canonical;
 mod census;
 mod completion;
 mod distinct;
+mod keys;
 mod language;
 mod narrowing;
 mod objects;
@@ -18,9 +19,10 @@ use std::sync::Arc;
 
 pub(crate) use arrays::{Array, ArrayCursor};
 pub(crate) use canonical::{Banned, Canonical};
+pub(crate) use keys::Key;
 pub(crate) use language::Language;
 pub(crate) use narrowing::{KeyLimits, Narrowing};
-pub(crate) use objects::{Key, Object, ObjectCursor};
+pub(crate) use objects::{Object, ObjectCursor};
 use smallvec::SmallVec;
 
 use super::algebra::{Literals, Name, Names};
@@ -111,6 +113,11 @@ impl Plan {
 
     pub(crate) fn object_count(&self) -> usize {
         self.objects.len()
+    }
+
+    /// Whether the vocabulary has every byte that a number may need.
+    fn can_write_any_number(&self) -> bool {
+        self.inspector.can_write(b"0123456789+-.eE")
     }
 
     /// Whether nothing satisfies the schema.

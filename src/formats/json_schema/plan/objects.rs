@@ -6,9 +6,8 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::completion::Completion;
-use super::{Bits, Finish, Language, Plan, Size, ValueId};
+use super::{Bits, Finish, Key, Language, Plan, Size, ValueId};
 use crate::error::Result;
-use crate::formats::KeyOrder;
 use crate::formats::json_schema::algebra::{Name, Presence};
 use crate::grammar::{Seen, spelled};
 use crate::limits::Fuel;
@@ -68,7 +67,7 @@ impl Object {
     }
 
     /// The members that have the name of this one.
-    fn variants_of(&self, member: u32) -> Range<usize> {
+    pub(super) fn variants_of(&self, member: u32) -> Range<usize> {
         let (before, rest) = self.members.split_at(member as usize);
         let is_same = |other: &&Member| other.name == rest[0].name;
         before.len() - before.iter().rev().take_while(is_same).count()
@@ -107,28 +106,6 @@ impl Object {
         let regions = self.regions.len() * (size_of::<Language>() + self.members.len() * 4);
         let members = size_of_val(&*self.members) + size_of_val(&*self.effects);
         size_of::<Self>() + members + size_of_val(&*self.extras) + regions
-    }
-}
-
-/// A choice of the next key, by its place among an object's members or extras.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Key {
-    Member(u32),
-    Extra(u32),
-}
-
-/// The keys that may come next.
-#[derive(Default)]
-pub(crate) struct Keys {
-    pub(crate) members: SmallVec<[u32; 16]>,
-    /// Each with the keys that it must not have, beyond the members.
-    pub(crate) extras: SmallVec<[(u32, Seen); 1]>,
-}
-
-impl Keys {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Key> {
-        let extras = self.extras.iter().map(|extra| Key::Extra(extra.0));
-        self.members.iter().copied().map(Key::Member).chain(extras)
     }
 }
 
@@ -218,75 +195,6 @@ impl Plan {
         }
     }
 
-    /// The members that may come next while a required key is missing: each key comes after all
-    /// that were written, and skips none that is required.
-    fn in_declared_order(&self, cursor: &ObjectCursor) -> Option<Range<u32>> {
-        let (required, _) =
-            self.unused(cursor).find(|(_, member)| member.presence == Presence::Required)?;
-        let first = (0..required).rfind(|&index| cursor.has_used(index)).map_or(0, |last| last + 1);
-        Some(first..self.object(cursor).variants_of(required).end as u32)
-    }
-
-    /// The keys that leave a way to finish, rivals apart.
-    pub(super) fn fitting_keys(
-        &self,
-        cursor: &ObjectCursor,
-        order: KeyOrder,
-        fuel: &mut Fuel,
-    ) -> Result<Keys> {
-        let object = self.object(cursor);
-        fuel.charge(1 + object.members.len() / 8 + object.extras.len())?;
-        let ordered = if order == KeyOrder::Schema { self.in_declared_order(cursor) } else { None };
-        let is_tight = object.max != UNBOUNDED || cursor.wanted != 0;
-        let rooms =
-            if is_tight || ordered.is_none() { self.rooms(cursor, fuel)? } else { Rooms::new() };
-        // Keys that are alike to the count and to the clauses fit alike.
-        let mut verdicts: SmallVec<[_; 2]> = SmallVec::new();
-        let mut fits = |key: Key, likeness: Option<bool>| -> Result<bool> {
-            let known = verdicts.iter().find(|(other, _)| Some(*other) == likeness);
-            if let Some(&(_, verdict)) = known {
-                return Ok(verdict);
-            }
-            let mut rooms = rooms.clone();
-            if let Key::Extra(extra) = key {
-                rooms[object.extras[extra as usize].region] -= 1;
-            }
-            let next = self.after_key(cursor, key, None).1;
-            let verdict =
-                Completion::new(self, &next, rooms, None).search(next.wanted, fuel)?.is_some();
-            verdicts.extend(likeness.map(|likeness| (likeness, verdict)));
-            Ok(verdict)
-        };
-        let mut keys = Keys::default();
-        for index in ordered.clone().unwrap_or(0..object.members.len() as u32) {
-            let member = &object.members[index as usize];
-            let likeness = || {
-                let effects = object.effects.get(object.variants_of(index)).unwrap_or_default();
-                let is_idle = |effect: &Effect| {
-                    (effect.passes | effect.passes_if_absent) & cursor.wanted == 0
-                };
-                effects.iter().all(is_idle).then_some(member.presence == Presence::Optional)
-            };
-            if !cursor.has_used(index)
-                && !object.is_redundant(Key::Member(index), cursor.wanted)
-                && self.size(member.value).is_some()
-                && (!is_tight || fits(Key::Member(index), likeness())?)
-            {
-                keys.members.push(index);
-            }
-        }
-        for (index, extra) in (0..).zip(&object.extras).filter(|_| ordered.is_none()) {
-            if self.size(extra.value).is_some()
-                && rooms[extra.region] > 0
-                && !object.is_redundant(Key::Extra(index), cursor.wanted)
-                && (!is_tight || fits(Key::Extra(index), None)?)
-            {
-                keys.extras.push((index, cursor.extra_keys.clone()));
-            }
-        }
-        Ok(keys)
-    }
-
     /// A small way to finish, rivals apart. It keeps to members that are smaller than the object,
     /// if it can.
     pub(super) fn finish_object(
@@ -317,36 +225,17 @@ impl Plan {
         }
     }
 
-    /// The one of `keys` that starts the smallest finish known.
-    pub(crate) fn best_key(
-        &self,
-        cursor: &ObjectCursor,
-        keys: &Keys,
-        fuel: &mut Fuel,
-    ) -> Result<Option<Key>> {
-        let object = self.object(cursor);
-        let planned = self.finish_object(cursor, fuel)?.and_then(|finish| finish.first);
-        if keys.iter().any(|key| Some(key) == planned) {
-            return Ok(planned);
-        }
-        // Only rivals rule out the planned key, or the planned end.
-        let mut options = Vec::new();
-        for key in keys.iter() {
-            let rest = self.finish_object(&self.after_key(cursor, key, None).1, fuel)?;
-            let sizes = self.key_size(object, key).zip(rest);
-            options.extend(sizes.map(|(size, rest)| (size.saturating_add(rest.size), key)));
-        }
-        Ok(options.into_iter().min_by_key(|option| option.0).map(|option| option.1))
-    }
-
-    fn rooms(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Rooms> {
+    pub(super) fn rooms(&self, cursor: &ObjectCursor, fuel: &mut Fuel) -> Result<Rooms> {
         let object = self.object(cursor);
         let missing = object.min.saturating_sub(cursor.count) as usize;
         let most = 1 + missing + cursor.wanted.count_ones() as usize;
         object.regions.iter().map(|keys| keys.room(&cursor.extra_keys, most, self, fuel)).collect()
     }
 
-    fn unused<'a>(&'a self, cursor: &'a ObjectCursor) -> impl Iterator<Item = (u32, &'a Member)> {
+    pub(super) fn unused<'a>(
+        &'a self,
+        cursor: &'a ObjectCursor,
+    ) -> impl Iterator<Item = (u32, &'a Member)> {
         (0..).zip(&self.object(cursor).members).filter(|(index, _)| !cursor.has_used(*index))
     }
 

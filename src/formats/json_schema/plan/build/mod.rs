@@ -180,8 +180,8 @@ impl Planner<'_, '_> {
         if let Some(numbers) = &scalars.numbers {
             let is_empty = self.ask(|plan, fuel| -> Result<_> {
                 Ok(numbers.is_empty(fuel)?
-                    || !plan.inspector.alphabet().has_printable_ascii()
-                        && plan.inspector.is_empty(&numbers.pattern(fuel)?, fuel)?)
+                    || (!plan.can_write_any_number()
+                        && plan.inspector.is_empty(&numbers.pattern(fuel)?, fuel)?))
             })?;
             value.numbers = (!is_empty).then(|| numbers.clone());
         }
