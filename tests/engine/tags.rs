@@ -409,3 +409,17 @@ fn reasoning() {
     assert!(answer.after_reasoning("").is_err());
     assert!(answer.after_reasoning("a").unwrap().after_reasoning("b").is_err());
 }
+
+#[test]
+fn a_name_cannot_spell_a_marker() {
+    let read = |name: &str, format| {
+        let options = ToolOptions { format, ..Default::default() };
+        Grammar::tools(&json!([{"name": name}]).to_string(), options)
+    };
+    for (name, format) in [("f[ARGS]", ToolFormat::Mistral), ("f</tool_call>", ToolFormat::Glm)] {
+        let error = read(name, format).unwrap_err().to_string();
+        assert!(error.starts_with("a tool's name cannot hold"), "{error}");
+    }
+    let call = "<tool_call>\n{\"name\": \"f[0]\", \"arguments\": {}}\n</tool_call>";
+    check(&read("f[0]", ToolFormat::Hermes).unwrap(), &[call], &[]);
+}

@@ -78,6 +78,13 @@ struct Template {
 }
 
 impl ToolFormat {
+    /// Whether a name with this character could end its string, or spell a marker or a special token.
+    fn is_reserved(self, char: char) -> bool {
+        char.is_control()
+            || "\"\\<>".contains(char)
+            || (self == Self::Mistral && "[]".contains(char))
+    }
+
     fn template(self) -> Template {
         let (trigger, before_name, after_name, style, end, separator) = match self {
             Self::Hermes => {
@@ -103,7 +110,7 @@ struct Tool<'d> {
 
 impl<'d> Tool<'d> {
     /// Reads a tool of the Chat Completions API, or the flat form of other APIs.
-    fn read(json: Json<'d>) -> Result<Self> {
+    fn read(json: Json<'d>, format: ToolFormat) -> Result<Self> {
         let mut fields = Fields::of(json)?;
         fields.check_type("function")?;
         if let Some(function) = fields.get("function") {
@@ -111,7 +118,7 @@ impl<'d> Tool<'d> {
         }
         let json = fields.required("name")?;
         let name = fields::filled_text(json)?;
-        if let Some(odd) = name.chars().find(|&c| c.is_control() || "\"\\<>".contains(c)) {
+        if let Some(odd) = name.chars().find(|&char| format.is_reserved(char)) {
             return Err(json.error(format!("a tool's name cannot hold {odd:?}")));
         }
         let mut keys = ["parameters", "input_schema", "inputSchema"].into_iter();
@@ -149,7 +156,7 @@ pub(crate) fn lower_tools(
     let (template, schemas) = (format.template(), Schemas::new(options));
     let (mut names, mut calls) = (HashSet::new(), Vec::new());
     for json in fields::list(document.root())? {
-        let tool = Tool::read(json)?;
+        let tool = Tool::read(json, *format)?;
         if !names.insert(tool.name) {
             return Err(json.error(format!("two tools are named `{}`", tool.name)));
         }
