@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::Rule;
 use super::states::{AnyRule, States};
+use super::{FinalStops, Rule};
 use crate::error::Result;
 use crate::limits::{Fuel, Limit, Limits};
 use crate::regex::Inspector;
@@ -13,6 +13,12 @@ use crate::vocabulary::{Alphabet, Vocabulary};
 /// A rule's place in its form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct RuleId(u32);
+
+impl RuleId {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// Ends each of a form's literals. No name has this byte, so none is found across two of them.
 const END_OF_LITERAL: u8 = 0xFF;
@@ -36,12 +42,17 @@ pub(crate) struct Form {
 impl Form {
     /// A fresh table for the states of `rule`.
     pub(crate) fn states(&self, rule: RuleId) -> Box<dyn States> {
-        Arc::clone(&self.rules[rule.0 as usize]).states()
+        Arc::clone(&self.rules[rule.index()]).states()
     }
 
-    /// Refuses a vocabulary that lacks a token which the grammar names.
+    /// Refuses a vocabulary that lacks a token which the grammar names, or that stops on one which
+    /// the grammar needs more after.
     pub(crate) fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
-        self.rules.iter().try_for_each(|rule| rule.check(vocabulary))
+        let mut stops = FinalStops::default();
+        for rule in &self.rules {
+            stops.0.push(rule.check(vocabulary, &stops)?);
+        }
+        Ok(())
     }
 
     /// Whether the grammar must be lowered again to match the special tokens of `vocabulary`.
@@ -111,7 +122,7 @@ impl Builder {
     }
 
     pub(crate) fn is_nullable(&self, rule: RuleId) -> bool {
-        self.rules[rule.0 as usize].is_nullable()
+        self.rules[rule.index()].is_nullable()
     }
 
     pub(crate) fn finish(self, root: RuleId) -> Form {

@@ -6,6 +6,7 @@ mod rule;
 mod seen;
 mod spelling;
 mod states;
+mod stops;
 mod words;
 
 pub(crate) use capture::{Capture, Marker};
@@ -14,4 +15,5 @@ pub(crate) use rule::{Certainty, Choice, Edges, Label, Lexeme, Rule, Step, Symbo
 pub(crate) use seen::Seen;
 pub(crate) use spelling::{last_json_value, spell, spelled, unspelled};
 pub(crate) use states::States;
+pub(crate) use stops::{FinalStop, FinalStops};
 pub(crate) use words::{WordCursor, WordId, WordSet, Words, WordsBuilder};

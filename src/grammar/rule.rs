@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Capture, RuleId, Seen, WordId, WordSet, Words};
+use super::{Capture, FinalStop, FinalStops, RuleId, Seen, WordId, WordSet, Words};
 use crate::error::Result;
 use crate::limits::Fuel;
 use crate::regex::Pattern;
@@ -57,9 +57,10 @@ pub(crate) trait Rule: Send + Sync + 'static {
         None
     }
 
-    /// Refuses a vocabulary that lacks a token which the rule names.
-    fn check(&self, _vocabulary: &Vocabulary) -> Result<()> {
-        Ok(())
+    /// Refuses a vocabulary that lacks a token which the rule names, or that stops on one which the
+    /// rule needs more after.
+    fn check(&self, _vocabulary: &Vocabulary, _callees: &FinalStops) -> Result<FinalStop> {
+        Ok(None)
     }
 
     /// About how many bytes the rule holds, for the compiler's cache.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
-use super::{Capture, Choice, Edges, Rule, Step};
+use super::{Capture, Choice, Edges, FinalStop, FinalStops, Rule, Step};
 use crate::error::Result;
 use crate::limits::Fuel;
 use crate::vocabulary::Vocabulary;
@@ -14,7 +14,7 @@ pub(crate) trait AnyRule: Send + Sync {
     /// A fresh table, in which the start is state zero.
     fn states(self: Arc<Self>) -> Box<dyn States>;
     fn is_nullable(&self) -> bool;
-    fn check(&self, vocabulary: &Vocabulary) -> Result<()>;
+    fn check(&self, vocabulary: &Vocabulary, callees: &FinalStops) -> Result<FinalStop>;
     fn memory_usage(&self) -> usize;
 }
 
@@ -42,8 +42,8 @@ impl<R: Rule> AnyRule for R {
         Rule::is_nullable(self)
     }
 
-    fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
-        Rule::check(self, vocabulary)
+    fn check(&self, vocabulary: &Vocabulary, callees: &FinalStops) -> Result<FinalStop> {
+        Rule::check(self, vocabulary, callees)
     }
 
     fn memory_usage(&self) -> usize {

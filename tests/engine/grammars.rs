@@ -236,6 +236,55 @@ fn tokens() {
 }
 
 #[test]
+fn nothing_must_follow_a_stop_token() {
+    let tag = |rest: &str| {
+        let stop = r#"{"type": "plus", "content": {"type": "token", "token": "<stop>"}}"#;
+        format!(r#"{{"format": {{"type": "sequence", "elements": [{stop}, {rest}]}}}}"#)
+    };
+    let dead_ends: [(Read, &str); 7] = [
+        (Grammar::gbnf, "root ::= <stop> \"a\""),
+        (Grammar::gbnf, "root ::= \"a\" <[0]> <stop>"),
+        (Grammar::gbnf, "root ::= (\"a\" <stop>){2,}"),
+        (Grammar::gbnf, "root ::= \"(\" root \")\" | \"a\" <stop>"),
+        (Grammar::gbnf, "root ::= TokenTagDispatch((0, a))\na ::= \"a\""),
+        (Grammar::lark, "start: end %json {}\nend: \"a\" <stop>"),
+        (Grammar::structural_tag, &tag(r#"{"value": "a"}"#)),
+    ];
+    for (read, text) in dead_ends {
+        let error = with_specials(read(text)).unwrap_err().to_string();
+        assert!(error.starts_with("the stop token `<stop>` ends the output"), "{text}: {error}");
+    }
+
+    let a = byte(b'a');
+    let sound: [(Read, &str, &[TokenId]); 5] = [
+        (Grammar::gbnf, "root ::= \"a\" <stop> \"b\"?", &[a, STOP]),
+        (Grammar::gbnf, "root ::= (\"a\" <stop>){1,5}", &[a, STOP]),
+        (Grammar::gbnf, "root ::= <[0-1]> \"a\"", &[THINK, a, STOP]),
+        (Grammar::gbnf, "root ::= \"a\" | <stop> \"b\" no\nno ::= \"c\" no", &[a, STOP]),
+        (Grammar::structural_tag, &tag(r#"{"type": "any_text"}"#), &[STOP]),
+    ];
+    for (read, text, tokens) in sound {
+        let compiled = with_specials(read(text)).unwrap();
+        assert!(after(&compiled, tokens.iter().copied()).unwrap().is_stopped(), "{text}");
+    }
+}
+
+#[test]
+fn each_use_of_a_token_set_is_counted() {
+    let (set, uses) = (["1"; 20_000].join(","), "t ".repeat(20_000));
+    let result = Grammar::gbnf(&format!("t ::= <[{set}]>\nroot ::= {uses}"));
+    assert!(matches!(result, Err(Error::Limit(error)) if error.limit == Limit::CompileWork));
+}
+
+#[test]
+fn lazy_rules_use_each_other_in_any_order() {
+    let (a, b) = ("a[lazy] ::= [a-z]* \"!\"", "b[lazy] ::= a [0-9]+");
+    for text in [format!("root ::= b\n{a}\n{b}"), format!("root ::= b\n{b}\n{a}")] {
+        check(&Grammar::gbnf(&text).unwrap(), &["x!1"], &["x!12", "x!"]);
+    }
+}
+
+#[test]
 fn captures() {
     let pairs = "start: pair+\npair[capture]: k \"=\" v \";\"\nk[capture]: /[a-z]+/\nv[capture=\"n\"]: /[0-9]+/";
     let spaced = format!("{pairs}\n%ignore \" \"");
@@ -306,6 +355,7 @@ fn errors_name_the_cause_and_the_place() {
         ("root[lazy] ::= \"(\" root? \")\"", (1, 1), "must be regular"),
         ("root ::= Regex(\"a\", foo=true)", (1, 21), "`foo` is not supported"),
         ("root ::= \"a\"\n  <|nope|>", (2, 3), "no token `<|nope|>`"),
+        ("root ::= \"a\" <stop> \"b\"", (1, 14), "more must follow"),
         ("root ::= Token(300)", (1, 10), "outside the 300 tokens"),
         ("root ::= <[299]>", (1, 10), "holds no token"),
     ];

@@ -98,7 +98,11 @@ impl Layout<'_> {
         let start = recurse(|| match self.cfg.node(expr).clone() {
             Node::Pattern(_) => self.lay_lexeme(&[expr], next),
             _ if self.cfg.is_lexeme(expr) => self.lay_lexeme(&[expr], next),
-            Node::Tokens(tokens) => self.add(State::Match(Symbol::Tokens(tokens), next)),
+            Node::Tokens(tokens) => {
+                // Each state resolves its set anew when the grammar meets a vocabulary.
+                self.builder.fuel.charge(tokens.work())?;
+                self.add(State::Match(Symbol::Tokens(tokens), next))
+            }
             Node::Call(rule) | Node::Marker { rule, .. } => {
                 let is_nullable = self.builder.is_nullable(rule);
                 self.add(State::Match(Symbol::CallRule { rule, is_nullable }, next))

@@ -7,11 +7,12 @@ use smallvec::{SmallVec, smallvec};
 
 use super::automaton::{ACCEPT, Automaton, State, StateId, Symbol};
 use super::exits::{self, Exit};
-use crate::error::Result;
-use crate::grammar::{Capture, Choice, Edges, Rule, Step, WordSet, Words};
+use super::tokens::Tokens;
+use crate::error::{Error, Result};
+use crate::grammar::{Capture, Choice, Edges, FinalStop, FinalStops, Rule, Step, WordSet, Words};
 use crate::limits::Fuel;
 use crate::regex::UNBOUNDED;
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{TokenId, Vocabulary};
 
 /// A state and, in a counted repeat, how many items have been matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,25 @@ pub(super) struct Position {
 impl From<StateId> for Position {
     fn from(state: StateId) -> Self {
         Self { state, count: 0 }
+    }
+}
+
+/// A symbol that may end the output.
+enum Stop<'a> {
+    Token(&'a Tokens, TokenId),
+    Callee(&'a Error),
+}
+
+impl Stop<'_> {
+    /// The error for needing more after it.
+    fn error(&self, vocabulary: &Vocabulary) -> Error {
+        let (tokens, token) = match *self {
+            Self::Token(tokens, token) => (tokens, token),
+            Self::Callee(error) => return error.clone(),
+        };
+        let name = vocabulary.special_name(token);
+        let name = name.map_or_else(|| token.to_string(), |name| format!("`{name}`"));
+        tokens.error(format!("the stop token {name} ends the output, but more must follow it"))
     }
 }
 
@@ -63,6 +83,43 @@ impl CfgRule {
     fn live_words(&self, words: &Words, nexts: &[StateId]) -> Option<WordSet> {
         let live = || (0..).zip(nexts).filter(|&(_, &next)| self.is_live(next));
         (live().count() < nexts.len()).then(|| words.subset(live().map(|(word, _)| word)))
+    }
+
+    /// Refuses a way through the rule that needs more after one of the states in `stops`.
+    fn check_stops(
+        &self,
+        stops: &HashMap<StateId, Stop<'_>>,
+        vocabulary: &Vocabulary,
+    ) -> Result<FinalStop> {
+        // Each state, with whether a caller needs more after it returns.
+        let (mut pending, mut met) = (vec![(self.start, false)], HashSet::new());
+        let mut final_stop = None;
+        while let Some((id, is_followed)) = pending.pop() {
+            if !self.is_live(id) || !met.insert((id, is_followed)) {
+                continue;
+            }
+            let alike = |next: &StateId| (*next, is_followed);
+            match &self.states[id as usize] {
+                State::Accept => {}
+                State::Fork(branches) => pending.extend(branches.iter().map(alike)),
+                State::Words(_, nexts) => pending.extend(nexts.iter().map(alike)),
+                State::Repeat { item, min, .. } => {
+                    pending.push((*item, is_followed || (*min > 1 && !self.may_end(*item))));
+                }
+                State::Match(symbol, next) => {
+                    let needs_more = is_followed || !self.may_end(*next);
+                    match stops.get(&id) {
+                        Some(stop) if needs_more => return Err(stop.error(vocabulary)),
+                        stop => final_stop = final_stop.or(stop),
+                    }
+                    if let Symbol::Call(callee) = symbol {
+                        pending.push((*callee, needs_more));
+                    }
+                    pending.push(alike(next));
+                }
+            }
+        }
+        Ok(final_stop.map(|stop| stop.error(vocabulary)))
     }
 }
 
@@ -152,11 +209,21 @@ impl Rule for CfgRule {
         self.captures.get(&start.state).cloned()
     }
 
-    fn check(&self, vocabulary: &Vocabulary) -> Result<()> {
-        self.states.iter().try_for_each(|state| match state {
-            State::Match(Symbol::Tokens(tokens), _) => tokens.resolve(vocabulary).map(drop),
-            _ => Ok(()),
-        })
+    fn check(&self, vocabulary: &Vocabulary, callees: &FinalStops) -> Result<FinalStop> {
+        let mut stops = HashMap::new();
+        for (id, state) in (0..).zip(&self.states) {
+            let stop = match state {
+                State::Match(Symbol::Tokens(tokens), _) => {
+                    tokens.only_stop(vocabulary)?.map(|token| Stop::Token(tokens, token))
+                }
+                State::Match(Symbol::CallRule { rule, .. }, _) => {
+                    callees.of(*rule).map(Stop::Callee)
+                }
+                _ => None,
+            };
+            stops.extend(stop.map(|stop| (id, stop)));
+        }
+        if stops.is_empty() { Ok(None) } else { self.check_stops(&stops, vocabulary) }
     }
 
     fn memory_usage(&self) -> usize {

@@ -19,7 +19,7 @@ pub(crate) struct TokenSet {
 
 impl TokenSet {
     /// The ids. Refuses a vocabulary that lacks a listed token, or leaves the set empty.
-    pub(crate) fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
+    fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
         let size = vocabulary.size() as TokenId;
         if let Some(range) = self.ranges.iter().find(|range| *range.end() >= size) {
             let id = range.end();
@@ -54,11 +54,29 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
+    /// What it costs to resolve.
+    pub(super) fn work(&self) -> usize {
+        let names = self.set.names.iter().map(|name| 1 + name.len() / 16);
+        self.set.ranges.len() + names.sum::<usize>()
+    }
+
     pub(super) fn resolve(&self, vocabulary: &Vocabulary) -> Result<TokenRanges> {
-        self.set.resolve(vocabulary).map_err(|error| match &self.origin {
-            Some(origin) => origin.error(error.to_string()),
-            None => error,
-        })
+        self.set.resolve(vocabulary).map_err(|error| self.error(error.to_string()))
+    }
+
+    /// A token of the set, if it holds stop tokens only.
+    pub(super) fn only_stop(&self, vocabulary: &Vocabulary) -> Result<Option<TokenId>> {
+        let ranges = self.resolve(vocabulary)?;
+        let mut tokens = ranges.iter().cloned().flatten().filter(|&id| vocabulary.has_token(id));
+        let is_stop = |token: TokenId| vocabulary.stop_tokens().contains(&token);
+        Ok(tokens.next().filter(|&first| is_stop(first) && tokens.all(is_stop)))
+    }
+
+    pub(super) fn error(&self, message: String) -> Error {
+        match &self.origin {
+            Some(origin) => origin.error(message),
+            None => Error::grammar(message),
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! XGrammar's rule options, as in `name[lazy, capture="n"] ::= ...`.
 
-use super::Parser;
+use super::{Definition, Parser};
 use crate::error::Result;
-use crate::formats::cfg::{Expr, shortest};
+use crate::formats::cfg::{Expr, WORK_PER_ITEM, shortest};
 use crate::grammar::{Capture, Marker};
 use crate::regex::Pattern;
 
@@ -45,44 +45,60 @@ impl Parser<'_, '_> {
         Ok(options)
     }
 
-    /// Defines the rules that have options, once those that they use are known. Lazy rules go
-    /// last, from the bottom up, since one can use only the lazy rules that are done.
+    /// Defines the rules that have options. One that needs the pattern of another such rule waits
+    /// until that is defined.
     pub(super) fn apply_options(&mut self) -> Result<()> {
+        // Rules mostly use those below them, so this order mostly takes one round.
         let mut pending: Vec<_> = (self.definitions.iter_mut().enumerate().rev())
             .filter_map(|(index, definition)| Some((index, definition.options.take()?)))
             .collect();
         pending.sort_by_key(|(_, options)| options.is_lazy);
-        for (index, options) in pending {
-            let Options { is_lazy, mut capture, marker_rule, body_rule } = *options;
-            let mut body = self.definitions[index].body;
-            if is_lazy {
-                let pattern = self.regular(body, index)?;
-                body = self.cfg.pattern(shortest(pattern));
+        while let Some(&(first, _)) = pending.first() {
+            let count = pending.len();
+            for (index, options) in std::mem::take(&mut pending) {
+                self.builder.fuel.charge(WORK_PER_ITEM)?;
+                match self.body_with(&options, index)? {
+                    Some(body) => self.cfg.define(self.definitions[index].rule, body),
+                    None => pending.push((index, options)),
+                }
             }
-            if let (Some(body), Some(marker)) = (body_rule, marker_rule) {
-                let (body, marker) = (self.numbered(body, index)?, self.numbered(marker, index)?);
-                capture.marker = Some(Marker::After { body, marker });
+            if pending.len() == count {
+                let Definition { name, offset, .. } = self.definitions[first];
+                let message = format!("the lazy rule `{name}` must be regular text");
+                return Err(self.reader.error_at(offset, message));
             }
-            let body = self.cfg.capture(body, capture, self.builder);
-            self.cfg.define(self.definitions[index].rule, body);
         }
         Ok(())
     }
 
+    /// The body of definition `index` under its options, unless they need a pattern that is lacking.
+    fn body_with(&mut self, options: &Options, index: usize) -> Result<Option<Expr>> {
+        let (mut body, mut marker) = (self.definitions[index].body, None);
+        if options.is_lazy {
+            let Some(pattern) = self.cfg.regular(body, &mut self.builder.fuel)? else {
+                return Ok(None);
+            };
+            body = self.cfg.pattern(shortest(pattern));
+        }
+        if let (Some(before), Some(end)) = (options.body_rule, options.marker_rule) {
+            let (Some(before), Some(end)) =
+                (self.numbered(before, index)?, self.numbered(end, index)?)
+            else {
+                return Ok(None);
+            };
+            marker = Some(Marker::After { body: before, marker: end });
+        }
+        let mut capture = options.capture.clone();
+        capture.marker = marker.or(capture.marker);
+        Ok(Some(self.cfg.capture(body, capture, self.builder)))
+    }
+
     /// The pattern of the rule in place `number`, for the options of definition `user`.
-    fn numbered(&mut self, number: u32, user: usize) -> Result<Pattern> {
+    fn numbered(&mut self, number: u32, user: usize) -> Result<Option<Pattern>> {
         let Some(definition) = self.definitions.get(number as usize) else {
             let message = format!("the grammar has no rule number {number}");
             return Err(self.reader.error_at(self.definitions[user].offset, message));
         };
-        self.regular(definition.body, user)
-    }
-
-    fn regular(&mut self, expr: Expr, user: usize) -> Result<Pattern> {
-        self.cfg.regular(expr, &mut self.builder.fuel)?.ok_or_else(|| {
-            let definition = &self.definitions[user];
-            let message = format!("the lazy rule `{}` must be regular text", definition.name);
-            self.reader.error_at(definition.offset, message)
-        })
+        self.cfg.regular(definition.body, &mut self.builder.fuel)
     }
 }

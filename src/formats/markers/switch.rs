@@ -3,8 +3,9 @@
 
 use super::{Markers, Position, Progress};
 use crate::error::Result;
-use crate::grammar::{Builder, Choice, Edges, Label, Rule, RuleId, Step};
+use crate::grammar::{Builder, Choice, Edges, FinalStop, FinalStops, Label, Rule, RuleId, Step};
 use crate::limits::Fuel;
+use crate::vocabulary::Vocabulary;
 
 /// The label of the edge into the first branch that has no marker. The others count down from it.
 const UNMARKED: Label = Label::MAX;
@@ -146,6 +147,23 @@ impl Rule for Switch {
             State::Marker(_) if self.marked.is_empty() => Choice { label: UNMARKED, word: 0 },
             State::Marker(_) => Markers::WAY_OUT,
         })
+    }
+
+    /// A marker can always be spelled out, so only a call can need a stop token.
+    fn check(&self, _vocabulary: &Vocabulary, callees: &FinalStops) -> Result<FinalStop> {
+        let (mut final_stop, mut needs_more) = (None, false);
+        for item in self.items.iter().rev() {
+            let Item::Call { rule, is_nullable } = *item else {
+                needs_more = false;
+                continue;
+            };
+            match callees.of(rule) {
+                Some(error) if needs_more => return Err(error.clone()),
+                stop => final_stop = stop.or(final_stop),
+            }
+            needs_more |= !is_nullable;
+        }
+        Ok(final_stop.cloned())
     }
 
     fn memory_usage(&self) -> usize {
