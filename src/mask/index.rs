@@ -15,8 +15,8 @@ use crate::grammar::TokenRanges;
 use crate::interner::Interner;
 use crate::limits::Limits;
 use crate::regex::{Expr, Lexer};
-use crate::vocabulary::Vocabulary;
 use crate::vocabulary::trie::Trie;
+use crate::vocabulary::{Chars, Vocabulary};
 
 pub(crate) struct Index {
     pub(crate) vocabulary: Vocabulary,
@@ -33,6 +33,8 @@ pub(crate) struct Index {
     pub(super) grades: RwLock<HashMap<(Frontier, Expr), Arc<Grades>>>,
     pub(super) differences: Interner<Difference>,
     pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
+    /// The masks of the short tokens that are made of some characters. Few sets of those are in use.
+    pub(super) made_of: Interner<(Chars, Vec<u32>)>,
     /// The mask of every token in the trie.
     pub(super) text_tokens: OnceLock<Vec<u32>>,
     bytes: AtomicUsize,
@@ -56,6 +58,7 @@ impl Index {
             grades: RwLock::default(),
             differences: Interner::with_recent(slots / 32),
             range_sets: RwLock::default(),
+            made_of: Interner::default(),
             text_tokens: OnceLock::new(),
             bytes: AtomicUsize::new(0),
             is_retired: AtomicBool::new(false),

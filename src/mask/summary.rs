@@ -59,7 +59,8 @@ impl Index {
         let near = if frontier == self.root { self.clamped(expr, false) } else { expr };
         let short = (near != expr).then(|| self.summary(Frontier::node(short_root), near));
         let nodes = if short.is_some() { &[long_root] } else { self.nodes(&frontier) };
-        let Some(Walk { inside, mut exits, cost, .. }) = Walk::run::<false>(self, nodes, expr)
+        let Some(Walk { inside, cover, mut exits, cost, .. }) =
+            Walk::run::<false>(self, nodes, expr)
         else {
             return Summary { key, inside: [None; 2], exits: None, cost: usize::MAX };
         };
@@ -70,7 +71,11 @@ impl Index {
             exits.extend(short_exits.iter().flat_map(|exits| self.nodes(&exits.frontier)));
             self.exits(exits)
         };
-        let inside = [self.set_of_ranks(inside), short.and_then(|short| short.inside[0])];
+        let inside = match cover {
+            Some(cover) => self.set_of_cover(&cover, inside),
+            None => self.set_of_ranks(inside),
+        };
+        let inside = [inside, short.and_then(|short| short.inside[0])];
         Summary {
             key,
             inside,

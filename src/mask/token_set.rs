@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::Index;
 use crate::grammar::TokenRanges;
+use crate::regex::Cover;
+use crate::vocabulary::trie::Trie;
 use crate::vocabulary::{TokenId, bytes_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,6 +62,20 @@ pub(crate) fn set_bit(mask: &mut [u32], token: TokenId, is_allowed: bool) {
 #[inline]
 pub(super) fn set_bits(mask: &mut [u32], tokens: &[TokenId], is_allowed: bool) {
     tokens.iter().for_each(|&token| set_bit(mask, token, is_allowed));
+}
+
+/// The tokens of a range, and whether each is short enough.
+fn fitting<'a>(
+    trie: &'a Trie,
+    (ranks, most): &'a (Range<u32>, u16),
+) -> impl Iterator<Item = (TokenId, bool)> {
+    let tokens = trie.tokens(ranks.clone()).iter().zip(trie.char_counts(ranks.clone()));
+    tokens.map(move |(&token, chars)| (token, chars <= most))
+}
+
+fn set_fitting(mask: &mut [u32], trie: &Trie, short: &[(Range<u32>, u16)]) {
+    let tokens = short.iter().flat_map(|part| fitting(trie, part));
+    tokens.for_each(|(token, fits)| mask[token as usize / 32] |= u32::from(fits) << (token % 32));
 }
 
 impl TokenSet {
@@ -133,13 +149,7 @@ impl Index {
         });
         let trie = self.trie();
         let count: usize = whole.iter().map(ExactSizeIterator::len).sum();
-        let fitting = |(ranks, most): &(Range<u32>, u16)| {
-            let most = *most;
-            trie.tokens(ranks.clone())
-                .iter()
-                .zip(trie.char_counts(ranks.clone()))
-                .map(move |(&token, &chars)| (token, chars <= most))
-        };
+        let fitting = |part| fitting(trie, part);
         let total = count
             + short
                 .iter()
@@ -165,11 +175,23 @@ impl Index {
                 gap_start = range.end;
             }
         }
-        short
-            .iter()
-            .flat_map(fitting)
-            .for_each(|(token, fits)| mask[token as usize / 32] |= u32::from(fits) << (token % 32));
+        set_fitting(&mut mask, trie, &short);
         Some(self.intern_set(TokenSet::Dense(mask.into())))
+    }
+
+    /// The short tokens that keep to a cover, and `others`.
+    pub(super) fn set_of_cover(&self, cover: &Cover, others: Ranks) -> Option<SetId> {
+        let (trie, contents) = (self.trie(), self.vocabulary.contents());
+        let make = |chars| {
+            self.count_bytes(96 + size_of::<u32>() * self.vocabulary.mask_words());
+            (chars, contents.made_of(chars))
+        };
+        let made_of = self.made_of.intern(cover.chars, |(known, _), chars| known == chars, make);
+        let words = self.made_of[made_of].1.iter().zip(contents.up_to(cover.most_chars));
+        let mut mask: Vec<u32> = words.map(|(made_of, fitting)| made_of & fitting).collect();
+        others.whole.into_iter().for_each(|range| set_bits(&mut mask, trie.tokens(range), true));
+        set_fitting(&mut mask, trie, &others.short);
+        mask.iter().any(|&word| word != 0).then(|| self.set_of_mask(mask))
     }
 
     /// One set for all of `parts`, which are sorted, if they often occur together.

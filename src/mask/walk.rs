@@ -9,9 +9,9 @@ use indexmap::IndexMap;
 use super::Index;
 use super::token_set::Ranks;
 use crate::limits::recurse;
-use crate::regex::{Chars, Expr, Lexer, Moves, Run};
-use crate::vocabulary::bytes_in;
+use crate::regex::{Cover, Expr, Lexer, Moves, Run};
 use crate::vocabulary::trie::{NodeId, Trie};
+use crate::vocabulary::{Chars, bytes_in};
 
 /// Visiting this many nodes is one unit of work.
 const NODES_PER_UNIT: usize = 16;
@@ -20,6 +20,8 @@ const NODES_PER_UNIT: usize = 16;
 #[derive(Default)]
 pub(super) struct Walk {
     pub(super) inside: Ranks,
+    /// The short tokens that keep to this are inside too.
+    pub(super) cover: Option<Cover>,
     /// In a graded walk, those tokens instead by the shortest ending that they leave the lexeme.
     pub(super) graded: IndexMap<Option<Arc<[u8]>>, Ranks, DefaultHashBuilder>,
     pub(super) exits: Vec<NodeId>,
@@ -69,7 +71,14 @@ impl Walk {
         };
         let start = walker.meet(expr).ok()?;
         for &node in nodes {
-            walker.descend(node, start, 0).ok()?;
+            if !GRADED
+                && node == Trie::ROOTS[0]
+                && let Some(cover) = walker.cover(expr)
+            {
+                walker.follow_cover(node, start, &cover).ok()?;
+            } else {
+                walker.descend(node, start, 0).ok()?;
+            }
         }
         Some(Self { cost: walker.found.cost + walker.visits / NODES_PER_UNIT, ..walker.found })
     }
@@ -134,6 +143,47 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
         Ok((Run { chars: Chars { leads, ..run.chars }, ..run }, grade))
     }
 
+    fn cover(&mut self, start: Expr) -> Option<Cover> {
+        let (cover, cost) = self.lexer.cover(start, self.trie.reach[0]);
+        (self.found.cover, self.found.cost) = (cover, self.found.cost + cost);
+        cover
+    }
+
+    /// Goes along a cover to where tokens turn off it, and walks on from there. The tokens are
+    /// short, which bounds the depth.
+    fn follow_cover(&mut self, id: NodeId, state: usize, cover: &Cover) -> Result<(), GaveUp> {
+        for child in self.trie.node(id).children() {
+            let byte = self.trie.node(child).byte;
+            if cover.chars.may_hold(byte) {
+                if self.trie.below(child).held().overlaps(cover.turns) {
+                    self.visits += 1;
+                    match self.moves_on(state, byte)?.next(byte) {
+                        Expr::NOTHING => {}
+                        next => self
+                            .meet(next)
+                            .and_then(|next| self.follow_cover(child, next, cover))?,
+                    }
+                }
+            } else if cover.turns.may_hold(byte) {
+                let moves = self.moves_on(state, byte)?;
+                self.enter(child, moves, 0)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The moves of a state that was met, on the half of the bytes that `byte` is in.
+    #[inline]
+    fn moves_on(&mut self, state: usize, byte: u8) -> Result<&'a Moves, GaveUp> {
+        match self.met[state] {
+            Met { ascii, .. } if byte.is_ascii() => Ok(ascii),
+            Met { high: Some(high), .. } => Ok(high),
+            Met { expr, .. } => {
+                self.moves(expr, byte).inspect(|&high| self.met[state].high = Some(high))
+            }
+        }
+    }
+
     #[inline]
     fn taken(&mut self, grade: usize) -> &mut Ranks {
         if GRADED { &mut self.found.graded[grade] } else { &mut self.found.inside }
@@ -157,8 +207,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
                 *self.met[state].run.insert(found)
             }
         };
-        let is_on_run =
-            run.count > 0 && run.chars.includes(Chars { ascii: below.ascii, leads: below.leads });
+        let is_on_run = run.count > 0 && run.chars.includes(below.held());
         let ranks = node.own_ranks().end..below.end_rank;
         if is_on_run && u32::from(below.chars) <= run.count {
             self.taken(grade).add(ranks);
@@ -175,7 +224,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
 
     fn visit_children(&mut self, id: NodeId, state: usize, depth: u32) -> Result<bool, GaveUp> {
         let node = self.trie.node(id);
-        let Met { expr, ascii, high, .. } = self.met[state];
+        let ascii = self.met[state].ascii;
         let mut is_all_inside = node.ascii & !ascii.live == 0;
         if is_all_inside {
             for child in node.children().start..node.high_children().start {
@@ -187,8 +236,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
             }
         }
         if !node.high_children().is_empty() {
-            let high = high.map_or_else(|| self.moves(expr, 0x80), Ok)?;
-            self.met[state].high = Some(high);
+            let high = self.moves_on(state, 0x80)?;
             if high.live == 0 {
                 return Ok(false);
             }

@@ -8,6 +8,7 @@ use super::liveness::{Liveness, Universe};
 use super::moves::{WIDE_CHARS, bits};
 use super::pattern::UNBOUNDED;
 use super::spans::{self, Span};
+use crate::vocabulary::Chars;
 
 /// How many nodes of an expression are searched for a loop.
 const LOOP_SEARCH_DEPTH: u32 = 12;
@@ -20,30 +21,11 @@ const MOST_RETRY_COST: u32 = 1000;
 /// One that has cost this much settles for what it has.
 const MOST_COST: u32 = 2000;
 
-/// Characters, by their first byte.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Chars {
-    /// The ASCII ones, a bit each.
-    pub(crate) ascii: u128,
-    /// The lead bytes from 0xC0 on, a bit each, of which every character is in the set.
-    pub(crate) leads: u64,
-}
+/// The characters that stand for themselves in a JSON string.
+const UNESCAPED: Chars =
+    Chars { ascii: u128::MAX << 0x20 & !(1 << b'"' | 1 << b'\\'), ..Chars::ALL };
 
 impl Chars {
-    const ALL: Self = Self { ascii: u128::MAX, leads: u64::MAX };
-    /// Those that stand for themselves in a JSON string.
-    const UNESCAPED: Self =
-        Self { ascii: u128::MAX << 0x20 & !(1 << b'"' | 1 << b'\\'), ..Self::ALL };
-
-    fn and(self, other: Self) -> Self {
-        Self { ascii: self.ascii & other.ascii, leads: self.leads & other.leads }
-    }
-
-    #[inline]
-    pub(crate) fn includes(self, other: Self) -> bool {
-        other.ascii & !self.ascii == 0 && other.leads & !self.leads == 0
-    }
-
     /// Grows with the share of a vocabulary that is made of these characters.
     fn width(self) -> u32 {
         (self.ascii & bits('a'.into(), 'z'.into())).count_ones() * 8 + self.ascii.count_ones()
@@ -77,6 +59,7 @@ fn whole_leads(spans: &[Span], next: Expr) -> u64 {
 /// Every text of these characters, up to this many, leaves the lexeme open.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Run {
+    /// A lead byte is among them only if every character that it starts is.
     pub(crate) chars: Chars,
     pub(crate) count: u32,
     /// Whether no longer text of them does, and none of them ends it.
@@ -222,7 +205,7 @@ impl Lexer {
                     {
                         continue;
                     }
-                    kept = Chars { ascii: kept.ascii | lane.ascii, leads: kept.leads | lane.leads };
+                    kept = kept.or(lane);
                     match met.iter().position(|&known| known == next) {
                         Some(known) => is_layered &= known >= layer.end,
                         None => {
@@ -304,7 +287,7 @@ impl Lexer {
             }
             Kind::Json(inner) if let Some(decoded) = self.decoded(universe) => {
                 let found = self.find_loop(inner, decoded, depth);
-                Loop { chars: found.chars.and(Chars::UNESCAPED), ..found }
+                Loop { chars: found.chars.and(UNESCAPED), ..found }
             }
             // An endless loop can make up any length that is still missing.
             Kind::Sized(inner, _, UNBOUNDED) => Some(find(inner))

@@ -1,5 +1,6 @@
 //! Regular languages: patterns as formats build them, and the lazy derivative lexer that runs them.
 
+mod cover;
 mod derivative;
 mod expr;
 mod horizon;
@@ -13,10 +14,11 @@ mod pattern;
 mod simplify;
 mod spans;
 
+pub(crate) use cover::Cover;
 pub(crate) use expr::Expr;
 pub(crate) use horizon::Horizon;
 pub(crate) use inspector::Inspector;
-pub(crate) use lane::{Chars, Run};
+pub(crate) use lane::Run;
 pub(crate) use lexer::Lexer;
 pub(crate) use moves::Moves;
 pub(crate) use pattern::{CharSet, Machine, Operator, Pattern, UNBOUNDED};

@@ -1,6 +1,8 @@
 //! A tokenizer as the engine sees it: each token's bytes, and a trie over them.
 
 mod alphabet;
+mod chars;
+mod contents;
 #[cfg(feature = "loaders")]
 mod loaders;
 mod specials;
@@ -10,6 +12,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use alphabet::{Alphabet, bytes_in};
+pub(crate) use chars::Chars;
+use contents::Contents;
 #[cfg(feature = "loaders")]
 pub use loaders::Tokenizer;
 use trie::Trie;
@@ -70,6 +74,7 @@ struct Table {
     encoder: Option<Arc<dyn Encoder>>,
     alphabet: Alphabet,
     trie: Trie,
+    contents: Contents,
 }
 
 impl Vocabulary {
@@ -122,7 +127,9 @@ impl Vocabulary {
             [b' ', rest @ ..] if options.drops_leading_space => alphabet.can_write(rest),
             _ => alphabet.can_write(text),
         };
-        let trie = Trie::new(tokens.filter(|(_, text)| can_write(text)));
+        let writable: Vec<_> = tokens.filter(|(_, text)| can_write(text)).collect();
+        let trie = Trie::new(&writable);
+        let contents = Contents::new(&writable, trie.reach[0], size.div_ceil(32));
         Ok(Self(Arc::new(Table {
             bytes,
             starts,
@@ -138,6 +145,7 @@ impl Vocabulary {
             encoder: options.encoder,
             alphabet,
             trie,
+            contents,
         })))
     }
 
@@ -211,6 +219,10 @@ impl Vocabulary {
     #[inline]
     pub(crate) fn trie(&self) -> &Trie {
         &self.0.trie
+    }
+
+    pub(crate) fn contents(&self) -> &Contents {
+        &self.0.contents
     }
 
     pub(crate) fn alphabet(&self) -> Alphabet {

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::TokenId;
+use super::{Chars, TokenId};
 use crate::limits::recurse;
 
 /// A node's place in its trie.
@@ -66,15 +66,22 @@ impl Node {
 #[repr(align(32))]
 pub(crate) struct Below {
     /// Their ASCII bytes, a bit each.
-    pub(crate) ascii: u128,
+    ascii: u128,
     /// Their lead bytes from 0xC0 on, a bit each. Bytes that break UTF-8 count as 0xC0.
-    pub(crate) leads: u64,
+    leads: u64,
     /// Where they end among the sorted tokens.
     pub(crate) end_rank: u32,
     /// The most characters that one of them goes on for.
     pub(crate) chars: u16,
     /// How many they have up to the node.
     pub(crate) chars_before: u16,
+}
+
+impl Below {
+    #[inline]
+    pub(crate) fn held(&self) -> Chars {
+        Chars { ascii: self.ascii, leads: self.leads }
+    }
 }
 
 const MALFORMED: u64 = 1;
@@ -96,12 +103,11 @@ impl Trie {
     /// The same roots without the tokens that start with a space.
     pub(crate) const SPACELESS_ROOTS: [NodeId; 2] = [2, 3];
 
-    pub(super) fn new<'a>(tokens: impl Iterator<Item = (TokenId, &'a [u8])>) -> Self {
-        let tokens: Vec<_> = tokens.collect();
+    pub(super) fn new(tokens: &[(TokenId, &[u8])]) -> Self {
         let longest = tokens.iter().map(|(_, text)| count_chars(text)).max().unwrap_or(0);
         let short = 16.min(longest.div_ceil(2));
         let mut entries: Vec<Entry<'_>> =
-            tokens.into_iter().map(|(id, text)| Entry::new(id, text, short)).collect();
+            tokens.iter().map(|&(id, text)| Entry::new(id, text, short)).collect();
         entries.sort_unstable();
         let mut trie = Self {
             nodes: vec![Node::default(); 4],
@@ -260,11 +266,11 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn is_continuation(byte: u8) -> bool {
+pub(super) fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
 }
 
 /// The characters that `text` touches, counting one that began before it.
-fn count_chars(text: &[u8]) -> u32 {
+pub(super) fn count_chars(text: &[u8]) -> u32 {
     1 + text[1..].iter().filter(|&&byte| !is_continuation(byte)).count() as u32
 }
