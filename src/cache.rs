@@ -16,7 +16,7 @@ use crate::formats::Source;
 use crate::limits::Limits;
 use crate::runtime::{Runtime, Tables};
 
-const FIRST_CAPACITY: usize = 2 << 20;
+const FIRST_CAPACITY: usize = 512 << 10;
 const DEPARTED_SLOTS: usize = 4096;
 
 /// What a runtime is found by. A grammar that passed laxer limits must not answer for one that would not.

@@ -67,7 +67,7 @@ impl AsMut<Chart> for Tables {
 }
 
 impl Tables {
-    pub(crate) const FIRST_ALLOWANCE: usize = 32 << 10;
+    pub(crate) const FIRST_ALLOWANCE: usize = 64 << 10;
 
     pub(crate) fn memory_usage(&self) -> usize {
         self.chart.memory_usage() + self.states.capacity() * size_of::<Known>() + self.mask_bytes
@@ -77,7 +77,7 @@ impl Tables {
     fn known_mut(&mut self, state: StateId) -> &mut Known {
         let place = state.threads_number();
         if self.states.len() <= place {
-            self.states.resize((place + 1).next_power_of_two().max(32), Known::default());
+            self.states.resize((place + 1).next_power_of_two().max(128), Known::default());
         }
         &mut self.states[place]
     }

@@ -33,7 +33,7 @@ struct Table<R: Rule> {
 
 impl<R: Rule> AnyRule for R {
     fn states(self: Arc<Self>) -> Box<dyn States> {
-        let mut states = IndexSet::with_capacity_and_hasher(14, DefaultHashBuilder::default());
+        let mut states = IndexSet::with_capacity_and_hasher(112, DefaultHashBuilder::default());
         states.insert(self.start());
         Box::new(Table { rule: self, states })
     }

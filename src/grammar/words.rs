@@ -136,9 +136,19 @@ impl Words {
         byte: u8,
         allowed: Option<&WordSet>,
     ) -> Option<WordCursor> {
+        if let Some((only, next)) = self.lone_step(at) {
+            return (only == byte).then_some(next);
+        }
         let first = self.first_where(at, |next| next >= Some(byte));
         let end = self.first_where(WordCursor { first, ..at }, |next| next > Some(byte));
         WordCursor { first, end, depth: at.depth + 1 }.settled(allowed)
+    }
+
+    /// The next byte and the node that it leads to, if one word is left and it goes on.
+    #[inline]
+    pub(crate) fn lone_step(&self, at: WordCursor) -> Option<(u8, WordCursor)> {
+        let word = (at.first + 1 == at.end).then(|| self.at(at.first))?;
+        Some((*word.get(at.depth as usize)?, WordCursor { depth: at.depth + 1, ..at }))
     }
 
     /// Each byte that can come next, and the node that it leads to.

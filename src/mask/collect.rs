@@ -93,7 +93,7 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
             self.chart().row_threads(row).iter().for_each(|&thread| threads.push(thread));
             self.add_threads(frontier, &threads)?;
         }
-        self.mask.share(&mut self.sets, self.index);
+        self.mask.share(&self.sets, self.index);
         self.mask.doubtful.sort_unstable();
         self.mask.doubtful.dedup();
         Ok(std::mem::take(&mut self.mask))
@@ -163,11 +163,23 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
     #[inline]
     fn add_lexeme(&mut self, frontier: Frontier, expr: Expr, then: &mut Points) -> Result<()> {
         let index = self.index;
-        let Some(parts) = index.lexer.counting_alternatives(expr) else {
-            return self
-                .add_inside(frontier, expr)?
-                .map_or(Ok(()), |exits| self.add_exits(exits, then));
+        let summary = match index.known_summary(frontier, expr) {
+            Some(known) if !known.has_alternatives => known,
+            _ => match index.lexer.counting_alternatives(expr) {
+                Some(parts) => return self.add_alternatives(frontier, parts, then),
+                None => self.summarize(frontier, expr),
+            },
         };
+        self.add_summary(summary)?.map_or(Ok(()), |exits| self.add_exits(exits, then))
+    }
+
+    #[cold]
+    fn add_alternatives(
+        &mut self,
+        frontier: Frontier,
+        parts: &[Expr],
+        then: &Points,
+    ) -> Result<()> {
         for &part in parts {
             if let Some(exits) = self.add_inside(frontier, part)? {
                 self.add_exits(exits, &mut then.clone())?;
@@ -177,12 +189,16 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
     }
 
     /// Adds the tokens that stay inside a lexeme, and returns where others leave it.
-    #[inline]
     fn add_inside(&mut self, frontier: Frontier, expr: Expr) -> Result<Option<Exits>> {
         let summary = self
             .index
             .known_summary(frontier, expr)
             .unwrap_or_else(|| self.summarize(frontier, expr));
+        self.add_summary(summary)
+    }
+
+    #[inline]
+    fn add_summary(&mut self, summary: &Summary) -> Result<Option<Exits>> {
         self.context.fuel.charge(summary.cost)?;
         for set in summary.inside {
             match (set.filter(|_| !self.skips_inside), self.certainty) {
@@ -235,8 +251,17 @@ impl<'a, 'b, 'c, T: AsMut<Chart>> Collector<'a, 'b, 'c, T> {
         let mut waiting = SmallVec::<[(Frontier, WordCursor); 16]>::new();
         waiting.push((frontier, at));
         let (index, start) = (self.index, at);
-        while let Some((frontier, at)) = waiting.pop() {
+        'nodes: while let Some((mut frontier, mut at)) = waiting.pop() {
             self.context.fuel.charge(1)?;
+            // Most often one word is left, and the way to its end has no forks.
+            while let Some((byte, next)) = self.chart().words(edge).0.lone_step(at) {
+                self.context.fuel.charge(1)?;
+                if at != start {
+                    self.add_ending(frontier);
+                }
+                let Some(child) = index.child(frontier, byte) else { continue 'nodes };
+                (frontier, at) = (child, next);
+            }
             let (words, allowed) = self.tables.as_mut().words(edge);
             let mut ending = SmallVec::<[WordId; 4]>::new();
             if index.has_children(frontier) {

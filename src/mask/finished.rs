@@ -11,7 +11,6 @@ use crate::vocabulary::TokenId;
 /// The tokens that a parse allows, stop tokens aside.
 #[derive(Default)]
 pub(crate) struct Mask {
-    /// Sorted.
     sets: SmallVec<[SetId; 4]>,
     /// Their union, once it has been worth making.
     whole: OnceLock<SetId>,
@@ -24,9 +23,7 @@ pub(crate) struct Mask {
 
 impl Mask {
     /// Takes `sets`, or their union if it is common.
-    pub(super) fn share(&mut self, sets: &mut SmallVec<[SetId; 32]>, index: &Index) {
-        sets.sort_unstable();
-        sets.dedup();
+    pub(super) fn share(&mut self, sets: &[SetId], index: &Index) {
         match (sets.len() > 1).then(|| index.joined(sets)).flatten() {
             Some(whole) => self.sets.push(whole),
             None => self.sets.extend_from_slice(sets),

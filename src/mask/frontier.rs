@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::Index;
 use super::token_set::{Ranks, SetId};
+use crate::vocabulary::TokenId;
 use crate::vocabulary::trie::NodeId;
 
 /// One node of the trie, or an interned set of them. It is never empty.
@@ -29,6 +30,8 @@ pub(super) struct NodeSet {
     nodes: Box<[NodeId]>,
     /// The tokens that end at one of the nodes.
     tokens: Option<SetId>,
+    /// The same, if it is one token: a mask's own list takes that more cheaply than a set.
+    only_token: Option<TokenId>,
     has_children: bool,
     has_quote_below: bool,
     children: OnceLock<Children>,
@@ -37,7 +40,7 @@ pub(super) struct NodeSet {
 struct Children {
     /// The bytes below 128 that have a child, a bit each.
     ascii: u128,
-    /// Those of them that are a quote, or lead to one.
+    /// See [`Index::quoting_bytes`].
     quoting: u128,
     by_byte: Box<[(u8, Frontier)]>,
 }
@@ -94,8 +97,9 @@ impl Index {
     fn new_set(&self, nodes: Vec<NodeId>) -> NodeSet {
         self.count_bytes(size_of::<NodeSet>() + 32 + size_of_val(&*nodes));
         let each = || nodes.iter().map(|&node| self.trie().node(node));
-
+        let mut tokens = each().flat_map(|node| self.trie().tokens(node.own_ranks()));
         NodeSet {
+            only_token: tokens.next().copied().filter(|_| tokens.next().is_none()),
             tokens: self.tokens_at(&nodes),
             has_children: each().any(|node| !node.children().is_empty()),
             has_quote_below: each().any(|node| node.has_quote_below),
@@ -115,7 +119,10 @@ impl Index {
     pub(super) fn ending(&self, frontier: Frontier) -> Ending<'_> {
         match frontier.kind() {
             Ok(node) => Ending::Listed(self.trie().tokens(self.trie().node(node).own_ranks())),
-            Err(set) => self.node_sets[set].tokens.map_or(Ending::Listed(&[]), Ending::Set),
+            Err(set) => match &self.node_sets[set] {
+                NodeSet { tokens: Some(set), only_token: None, .. } => Ending::Set(*set),
+                NodeSet { only_token, .. } => Ending::Listed(only_token.as_slice()),
+            },
         }
     }
 
@@ -150,7 +157,8 @@ impl Index {
         Some(by_byte[place?].1)
     }
 
-    /// The bytes below 128 that are a quote after `frontier`, or lead to one.
+    /// The bytes below 128 that are a quote after `frontier`, or lead to one. A backslash counts
+    /// only if it does so by way of `\u`, which can stand for any character.
     pub(super) fn quoting_bytes(&self, frontier: Frontier) -> u128 {
         match frontier.kind() {
             Ok(node) => self.quoting_among(
@@ -164,8 +172,13 @@ impl Index {
     }
 
     fn quoting_among(&self, children: impl Iterator<Item = (u8, Frontier)>) -> u128 {
-        let quoting = children
-            .filter(|&(byte, child)| byte == b'"' || (byte < 0x80 && self.has_quote_below(child)));
+        let quoting = children.filter(|&(byte, child)| match byte {
+            b'"' => true,
+            b'\\' => self.nodes(&child).iter().any(|&node| {
+                self.trie().child(node, b'u').is_some_and(|u| self.trie().node(u).has_quote_below)
+            }),
+            _ => byte.is_ascii() && self.has_quote_below(child),
+        });
         quoting.fold(0, |bytes, (byte, _)| bytes | 1 << byte)
     }
 

@@ -44,7 +44,7 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn new(vocabulary: &Vocabulary, limits: &Limits) -> Self {
-        let slots = (limits.cache_bytes as usize >> 12).min(1 << 15);
+        let slots = (limits.cache_bytes as usize >> 12).min(1 << 13);
         let mut index = Self {
             vocabulary: vocabulary.clone(),
             lexer: Lexer::new(vocabulary.alphabet(), limits),

@@ -18,6 +18,8 @@ pub(super) struct Summary {
     pub(super) exits: Option<Exits>,
     /// What the walk cost, or more than any limit if it was given up.
     pub(super) cost: usize,
+    /// Whether the state has [alternatives](crate::regex::Lexer::counting_alternatives) that masks use instead.
+    pub(super) has_alternatives: bool,
 }
 
 impl Summary {
@@ -51,6 +53,8 @@ impl Index {
 
     fn keep(&self, summary: Summary) -> &Summary {
         self.count_bytes(size_of::<Summary>() + 32);
+        let has_alternatives = self.lexer.counting_alternatives(summary.key.1).is_some();
+        let summary = Summary { has_alternatives, ..summary };
         &self.summaries[self.summaries.intern(summary.key, Summary::has_key, |_| summary)]
     }
 
@@ -62,7 +66,13 @@ impl Index {
         let Some(Walk { inside, cover, mut exits, cost, .. }) =
             Walk::run::<false>(self, nodes, expr)
         else {
-            return Summary { key, inside: [None; 2], exits: None, cost: usize::MAX };
+            return Summary {
+                key,
+                inside: [None; 2],
+                exits: None,
+                cost: usize::MAX,
+                has_alternatives: false,
+            };
         };
         let short_exits = short.and_then(|short| short.exits);
         let exits = if exits.is_empty() {
@@ -81,6 +91,7 @@ impl Index {
             inside,
             exits,
             cost: cost.saturating_add(short.map_or(0, |short| short.cost)),
+            has_alternatives: false,
         }
     }
 }

@@ -136,9 +136,9 @@ impl Index {
         }))
     }
 
-    /// Setting a bit costs about what copying sixteen words of a mask does.
+    /// Setting a bit costs about what copying six words does, since few whole masks stay in the cache.
     fn is_worth_listing(&self, count: usize) -> bool {
-        count <= self.vocabulary.mask_words() / 16
+        count <= self.vocabulary.mask_words() / 6
     }
 
     /// `None` if there are no tokens.
@@ -194,7 +194,7 @@ impl Index {
         mask.iter().any(|&word| word != 0).then(|| self.set_of_mask(mask))
     }
 
-    /// One set for all of `parts`, which are sorted, if they often occur together.
+    /// One set for all of `parts`, if they often occur together.
     #[inline]
     pub(super) fn joined(&self, parts: &[SetId]) -> Option<SetId> {
         let has_parts = |union: &Union, parts: &&[SetId]| *union.parts == **parts;

@@ -23,6 +23,9 @@ use crate::vocabulary::Vocabulary;
 /// A state is expanded once, however many rows hold it, so each is charged this fraction of that.
 const EXPANSION_SHARING: usize = 16;
 
+/// The tables start with room for about this many states, which is what a short output reaches.
+pub(super) const FIRST_STATES: usize = 64;
+
 /// What one call into the parser works with.
 pub(crate) struct Context<'a> {
     pub(crate) vocabulary: &'a Vocabulary,
@@ -117,12 +120,12 @@ impl Chart {
             form,
             rules: Vec::new(),
             rule_places: SmallVec::new(),
-            nodes: Vec::with_capacity(32),
-            edges: Vec::with_capacity(32),
+            nodes: Vec::with_capacity(2 * FIRST_STATES),
+            edges: Vec::with_capacity(2 * FIRST_STATES),
             after_words: HashMap::new(),
             texts: IndexSet::default(),
             rows: Rows::new(),
-            states: Slices::with_capacity(32),
+            states: Slices::with_capacity(FIRST_STATES),
             finishes: Finishes::default(),
             loose_bytes: 0,
         }
@@ -148,7 +151,7 @@ impl Chart {
             Ok(found) => self.rule_places[found].1,
             Err(missing) => {
                 self.rule_places.insert(missing, (rule, self.rules.len() as u32));
-                self.rules.push((self.form.states(rule), Vec::with_capacity(16)));
+                self.rules.push((self.form.states(rule), Vec::with_capacity(FIRST_STATES)));
                 self.rules.len() as u32 - 1
             }
         };

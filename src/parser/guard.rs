@@ -104,21 +104,25 @@ impl Chart {
     }
 
     /// The bytes after which the string may still become an excluded value. Of ASCII bytes, only
-    /// those `among` some are looked for.
+    /// those `among` some are looked for, and a backslash that starts a short escape.
     pub(crate) fn watched_bytes(&self, edge: EdgeId, watch: Watch, among: u128) -> Text {
         if watch.escape != 0 {
             return Text::from_slice(b"\"/\\0123456789ABCDEFabcdefnrtu");
         }
         let (rival, shared) = (self.rival(edge, watch), watch.shared as usize);
-        let among = among & !(1 << b'\\');
+        let mut may_escape = among >> b'\\' & 1 == 1;
+        let among = among | 1 << b'\\' | 1 << b'/';
         let first_wanted = |from: u8| {
             if from < 0x80 { (among >> from << from).trailing_zeros() as u8 } else { from }
         };
-        let mut bytes = Text::from_slice(b"\\");
+        let mut bytes = Text::new();
         let mut probe = Text::from_slice(&rival[..=shared]);
         loop {
             let byte = probe[shared];
-            bytes.extend((first_wanted(byte) == byte).then_some(byte));
+            may_escape |= matches!(byte, b'\\' | b'/');
+            if byte != b'\\' && first_wanted(byte) == byte {
+                bytes.push(byte);
+            }
             // UTF-8 has no byte 0xFF, so this cannot overflow.
             probe[shared] = first_wanted(byte + 1);
             match self
@@ -126,8 +130,10 @@ impl Chart {
                 .filter(|(value, _)| value.starts_with(&rival[..shared]))
             {
                 Some((value, _)) => probe[shared] = value[shared],
-                None => return bytes,
+                None => break,
             }
         }
+        bytes.extend(may_escape.then_some(b'\\'));
+        bytes
     }
 }

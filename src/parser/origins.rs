@@ -25,9 +25,9 @@ pub(super) struct Origins {
 impl Origins {
     pub(super) fn new() -> Self {
         Self {
-            groups: Slices::with_capacity(8),
-            firsts: Vec::with_capacity(8),
-            members: Vec::with_capacity(8),
+            groups: Slices::with_capacity(32),
+            firsts: Vec::with_capacity(32),
+            members: Vec::with_capacity(32),
         }
     }
 

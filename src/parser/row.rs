@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::chart::Match;
+use super::chart::{FIRST_STATES, Match};
 use super::origins::{Origins, Returns};
 use super::slices::Slices;
 use super::thread::{EdgeId, NodeId, Origin, Point, Target, Thread, Threads, normalize};
@@ -45,8 +45,9 @@ pub(super) struct Rows {
 
 impl Rows {
     pub(super) fn new() -> Self {
-        let (rows, threads) = (Vec::with_capacity(32), Vec::with_capacity(32));
-        Self { keys: Slices::with_capacity(32), rows, threads, origins: Origins::new() }
+        let room = 2 * FIRST_STATES;
+        let (rows, threads) = (Vec::with_capacity(room), Vec::with_capacity(2 * room));
+        Self { keys: Slices::with_capacity(room), rows, threads, origins: Origins::new() }
     }
 
     pub(super) fn memory_usage(&self) -> usize {

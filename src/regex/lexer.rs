@@ -1,7 +1,8 @@
 //! The store of expressions. It only grows, reads take no lock, and equal expressions are one.
 
+use std::num::NonZeroU32;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
 use parking_lot::RwLock;
@@ -30,8 +31,12 @@ pub(super) struct Node {
 
 /// A lazy automaton for every pattern that it has been given, over one alphabet.
 pub(crate) struct Lexer {
+    /// Tells it from every other lexer, unless the numbers have run out.
+    id: Option<NonZeroU32>,
     nodes: Interner<Node>,
     by_pattern: RwLock<HashMap<Pattern, Expr>>,
+    /// What nearly every call of [`import_string`](Self::import_string) gives.
+    any_string: OnceLock<Expr>,
     pub(super) endings: RwLock<HashMap<Expr, Ending>>,
     bytes: AtomicUsize,
     pub(super) alphabet: Alphabet,
@@ -41,9 +46,12 @@ pub(crate) struct Lexer {
 
 impl Lexer {
     pub(crate) fn new(alphabet: Alphabet, limits: &Limits) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
         let lexer = Self {
+            id: COUNT.fetch_add(1, Ordering::Relaxed).try_into().ok().and_then(NonZeroU32::new),
             nodes: Interner::default(),
             by_pattern: RwLock::default(),
+            any_string: OnceLock::new(),
             endings: RwLock::default(),
             bytes: AtomicUsize::new(0),
             alphabet,
@@ -110,7 +118,16 @@ impl Lexer {
     }
 
     /// The state that `pattern` starts in.
+    #[inline]
     pub(crate) fn import(&self, pattern: &Pattern) -> Expr {
+        self.id.and_then(|id| pattern.known_import(id)).map(Expr).unwrap_or_else(|| {
+            let expr = self.look_up(pattern);
+            self.id.inspect(|&id| pattern.note_import(id, expr.0));
+            expr
+        })
+    }
+
+    fn look_up(&self, pattern: &Pattern) -> Expr {
         if let Some(&expr) = self.by_pattern.read().get(pattern) {
             return expr;
         }
@@ -159,6 +176,7 @@ impl Lexer {
 
     /// The state at the start of a JSON string's content, which goes on to the closing quote.
     pub(crate) fn import_string(&self, content: &Pattern) -> Expr {
-        self.concat(self.json(self.import(content)), self.import_char('"'))
+        let string = || self.concat(self.json(self.import(content)), self.import_char('"'));
+        if content.is_any_text() { *self.any_string.get_or_init(string) } else { string() }
     }
 }

@@ -4,6 +4,8 @@
 use std::any::Any;
 use std::fmt::Debug;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::fast::RandomState;
@@ -89,6 +91,8 @@ struct Node {
     nullable: bool,
     plain: bool,
     depth: u32,
+    /// The lexer that imported it last, in the high half, and its expression there.
+    import: AtomicU64,
 }
 
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
@@ -131,7 +135,15 @@ impl Pattern {
         let plain = !matches!(operator, Operator::And | Operator::Not | Operator::Sized { .. })
             && parts.iter().all(|part| part.0.plain);
         let depth = parts.iter().map(|part| part.0.depth + 1).max().unwrap_or(0);
-        Self(Arc::new(Node { operator, parts, hash: hasher.finish(), nullable, plain, depth }))
+        Self(Arc::new(Node {
+            operator,
+            parts,
+            hash: hasher.finish(),
+            nullable,
+            plain,
+            depth,
+            import: AtomicU64::new(0),
+        }))
     }
 
     /// No string at all.
@@ -311,6 +323,17 @@ impl Pattern {
     /// Whether anything else holds this node, so that it may be met again.
     pub(super) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
+    }
+
+    /// The number that [`note_import`](Self::note_import) was last given, if that was for `lexer`.
+    #[inline]
+    pub(super) fn known_import(&self, lexer: NonZeroU32) -> Option<u32> {
+        let import = self.0.import.load(Ordering::Acquire);
+        (import >> 32 == u64::from(lexer.get())).then_some(import as u32)
+    }
+
+    pub(super) fn note_import(&self, lexer: NonZeroU32, number: u32) {
+        self.0.import.store(u64::from(lexer.get()) << 32 | u64::from(number), Ordering::Release);
     }
 
     /// The bytes that this node holds, its parts aside.
