@@ -151,6 +151,16 @@ impl Words {
         Some((*word.get(at.depth as usize)?, WordCursor { depth: at.depth + 1, ..at }))
     }
 
+    /// If one word is left, moves over what it shares with `text` but for its last byte, and counts that.
+    #[inline]
+    pub(crate) fn skip_inside(&self, at: &mut WordCursor, text: &[u8]) -> usize {
+        let word = if at.first + 1 == at.end { self.at(at.first) } else { return 0 };
+        let inside = word.get(at.depth as usize..word.len() - 1).unwrap_or_default();
+        let count = inside.iter().zip(text).take_while(|(ours, theirs)| ours == theirs).count();
+        at.depth += count as u32;
+        count
+    }
+
     /// Each byte that can come next, and the node that it leads to.
     pub(crate) fn children(
         &self,

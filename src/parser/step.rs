@@ -98,6 +98,7 @@ impl Chart {
         let start = output.len();
         output.extend_from_slice(text.unwrap_or(&[SPECIAL_BYTE]));
         let mut ended = Points::new();
+        let start = start + self.skip_inside(&mut parse, &output[start..], context)?;
         for end in start + 1..=output.len() {
             self.go_on(&mut parse, &mut ended, &output[..end - 1], context)?;
             self.read(&mut parse, &mut ended, &output[..end], context)?;
@@ -106,7 +107,43 @@ impl Chart {
         ended.extend_from_slice(&after_whole);
         self.go_on(&mut parse, &mut ended, output, context)?;
         normalize(&mut parse.threads);
+        if parse.threads[..] == *self.states.get(state.0 >> 1) && !parse.threads.is_empty() {
+            return Ok(Some(StateId(state.0 & !1 | u32::from(parse.can_stop))));
+        }
         Ok((!parse.is_dead()).then(|| self.intern(&parse)))
+    }
+
+    /// Moves a lone thread over the bytes of `text` that leave its lexeme open, and counts them.
+    /// Most of an output is such bytes, and they need none of the work of [`read`](Self::read).
+    #[inline]
+    fn skip_inside(
+        &self,
+        parse: &mut Parse,
+        text: &[u8],
+        context: &mut Context<'_>,
+    ) -> Result<usize> {
+        let mut count = 0;
+        match &mut parse.threads[..] {
+            [Thread::Regex { expr, .. }] => {
+                for &byte in text {
+                    let moves = context.lexer.moves(*expr, byte);
+                    let next = moves.next(byte);
+                    let is_plain = !moves.ends_on(byte) && moves.cost <= SMALL_STATE_COST;
+                    if !is_plain || matches!(next, Expr::NOTHING | Expr::UNDECIDED) {
+                        break;
+                    }
+                    context.fuel.charge(moves.cost)?;
+                    (*expr, count) = (next, count + 1);
+                }
+            }
+            [Thread::Words { edge, at, .. }] => {
+                count = self.words(*edge).0.skip_inside(at, text);
+                context.fuel.charge(count)?;
+            }
+            _ => {}
+        }
+        parse.can_stop &= count == 0;
+        Ok(count)
     }
 
     /// A state like that after a token, for any output, and whether the output could matter.
@@ -278,6 +315,10 @@ fn advance_regex(expr: &mut Expr, byte: u8, context: &mut Context<'_>) -> Result
 /// Counts a token against the lexemes that have a limit, and stops those that have used it up.
 #[inline]
 fn count_token(threads: &mut Threads, context: &Context<'_>) {
+    let has_limit = |thread: &Thread| matches!(thread, Thread::Regex { tokens_left: Some(_), .. });
+    if !threads.iter().any(has_limit) {
+        return;
+    }
     threads.retain(|thread| match thread {
         Thread::Regex { expr, tokens_left: Some(left), .. } => {
             *left = left.saturating_sub(1);
