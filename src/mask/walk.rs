@@ -106,7 +106,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
 
     fn grade(&mut self, expr: Expr) -> usize {
         let ending = self.lexer.shortest_ending(expr);
-        self.found.cost += ending.cost;
+        self.found.cost += ending.cost + ending.own_cost;
         let entry = self.found.graded.entry(ending.text);
         let grade = entry.index();
         entry.or_default();

@@ -33,6 +33,8 @@ pub(crate) struct Context<'a> {
     pub(crate) fuel: Fuel,
     /// The work that went into rows and large lexer states, which a sequence keeps alive.
     pub(crate) row_work: usize,
+    /// The part of the work on finishes that the other states of a step need not share.
+    pub(crate) own_work: usize,
     /// Whether a rule has read the output.
     pub(crate) has_read: bool,
     /// Whether to step as a mask does, without reading the output.
@@ -49,6 +51,7 @@ impl<'a> Context<'a> {
             lexer,
             fuel,
             row_work: 0,
+            own_work: 0,
             has_read: false,
             is_blind: false,
             has_guessed: false,

@@ -64,6 +64,8 @@ pub(super) struct Facts {
     pub(super) is_inhabited: bool,
     /// `shortest` and `longest` are reached, not only bounds, and `gap` and `reach` hold.
     pub(super) is_measured: bool,
+    /// It is a machine, or has one among its alternatives or in its sequence.
+    pub(super) has_machine: bool,
     pub(super) shortest: u32,
     pub(super) longest: u32,
     /// No two successive lengths of its strings are further apart.
@@ -86,6 +88,7 @@ impl Facts {
         is_nullable: false,
         is_inhabited: false,
         is_measured: false,
+        has_machine: false,
         shortest: 0,
         longest: UNBOUNDED,
         gap: 0,
@@ -158,6 +161,7 @@ impl Facts {
             Kind::Machine(any) => Self {
                 is_nullable: any.machine.accepts(),
                 is_inhabited: true,
+                has_machine: true,
                 size: 32,
                 ..Self::UNKNOWN
             },
@@ -179,6 +183,7 @@ impl Facts {
             is_nullable: self.is_nullable && tail.is_nullable,
             is_inhabited: self.is_inhabited && tail.is_inhabited,
             is_measured: self.is_measured && tail.is_measured,
+            has_machine: self.has_machine || tail.has_machine,
             shortest: self.shortest.saturating_add(tail.shortest),
             longest: self.longest.saturating_add(tail.longest),
             gap: self.gap.max(tail.gap),
@@ -200,6 +205,7 @@ impl Facts {
             all.is_nullable |= part.is_nullable;
             all.is_inhabited |= part.is_inhabited;
             all.is_measured &= part.is_measured;
+            all.has_machine |= part.has_machine;
             all.shortest = all.shortest.min(part.shortest);
             all.longest = all.longest.max(part.longest);
             all.gap = all.gap.max(part.gap);

@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
+use super::ending::Ending;
 use super::expr::{Expr, Facts, Kind, Unit};
-use super::liveness::Ending;
 use super::moves::Moves;
 use super::pattern::{Operator, Pattern, UNBOUNDED};
 use super::spans::{Span, Spans};

@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hashbrown::HashSet;
@@ -57,23 +56,14 @@ impl Verdict {
 /// So where there are many, each is charged this fraction.
 pub(super) const SEARCH_SHARING: u64 = 16;
 
-/// An ending that needs more characters is not looked for.
-const LONGEST_ENDING: u32 = 1 << 14;
-
-/// A way to end a lexeme, and what it is charged.
-#[derive(Clone)]
-pub(crate) struct Ending {
-    /// `None` if it is too long to find.
-    pub(crate) text: Option<Arc<[u8]>>,
-    pub(crate) cost: usize,
-}
-
 /// What a search found, and what it cost.
 pub(super) struct Search {
     pub(super) liveness: Liveness,
     /// The way to the goal, if it is live.
     pub(super) text: String,
     pub(super) work: u64,
+    /// How many states it went on from.
+    pub(super) steps: usize,
 }
 
 impl Lexer {
@@ -194,7 +184,7 @@ impl Lexer {
         let mut trail = vec![(start, 0, '\0')];
         let mut met: HashSet<Expr> = [start].into_iter().collect();
         let mut queue = BinaryHeap::from([(Reverse(0), 0_u32, Reverse(0))]);
-        let mut work = 0;
+        let (mut work, mut steps) = (0, 0);
         while let Some((_, depth, Reverse(index))) = queue.pop() {
             let state = trail[index].0;
             if is_goal(state) {
@@ -205,11 +195,13 @@ impl Lexer {
                     liveness: Liveness::Live,
                     text: chars.into_iter().rev().collect(),
                     work,
+                    steps,
                 };
             }
+            steps += 1;
             work += 16 + u64::from(self.facts(state).size);
             if work > self.work_bound {
-                return Search { liveness: Liveness::Undecided, text: String::new(), work };
+                return Search { liveness: Liveness::Undecided, text: String::new(), work, steps };
             }
             // Printable characters first, since they need no escape.
             let spans = self.derivatives(state);
@@ -226,37 +218,6 @@ impl Lexer {
                 }
             }
         }
-        Search { liveness: Liveness::Dead, text: String::new(), work }
-    }
-
-    /// A short way to end the lexeme.
-    pub(crate) fn shortest_ending(&self, expr: Expr) -> Ending {
-        if let Some(known) = self.endings.read().get(&expr) {
-            return known.clone();
-        }
-        let ending = self.find_ending(expr);
-        self.count_bytes(64 + ending.text.as_ref().map_or(0, |text| text.len()));
-        self.endings.write().insert(expr, ending.clone());
-        ending
-    }
-
-    fn find_ending(&self, mut expr: Expr) -> Ending {
-        let mut bytes = Vec::new();
-        while self.is_inside_char(expr)
-            && let Some((byte, next)) =
-                self.moves(expr, 0x80).iter().min_by_key(|&(_, next)| self.facts(next).shortest)
-        {
-            bytes.push(byte | 0x80);
-            expr = next;
-        }
-        if self.facts(expr).shortest > LONGEST_ENDING {
-            return Ending { text: None, cost: 1 };
-        }
-        let search = self.search(expr, Universe::Writable, |state| self.accepts(state));
-        bytes.extend(search.text.bytes());
-        Ending {
-            text: (search.liveness == Liveness::Live).then(|| bytes.into()),
-            cost: 1 + search.work as usize / 32,
-        }
+        Search { liveness: Liveness::Dead, text: String::new(), work, steps }
     }
 }

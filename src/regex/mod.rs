@@ -2,6 +2,7 @@
 
 mod cover;
 mod derivative;
+mod ending;
 mod expr;
 mod horizon;
 mod inspector;
@@ -15,6 +16,7 @@ mod simplify;
 mod spans;
 
 pub(crate) use cover::Cover;
+pub(crate) use ending::LONGEST_ENDING;
 pub(crate) use expr::Expr;
 pub(crate) use horizon::Horizon;
 pub(crate) use inspector::Inspector;

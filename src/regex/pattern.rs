@@ -37,6 +37,11 @@ pub(crate) trait Machine: Any + Debug + Send + Sync {
         Vec::new()
     }
 
+    /// A short text that it accepts, if it can tell one more quickly than a search of its moves would.
+    fn ending(&self) -> Option<String> {
+        None
+    }
+
     /// The bytes of a table that it keeps alive.
     fn table_bytes(&self) -> usize {
         0

@@ -2,7 +2,7 @@
 //! is served or refused quickly, in bounded memory, on a small stack.
 
 use cpu_time::ThreadTime;
-use maskwright::{Compiler, Result, Source};
+use maskwright::{Compiler, MatcherOptions, Result, Source};
 
 use super::{AMBIGUOUS, feed};
 use crate::support::{JSON_TOKENS, vocabulary_with};
@@ -18,9 +18,10 @@ const STEP_WORK: &str = "over the limit step_work";
 const WORK: &str = "_work = ";
 const MEMORY: &str = "over the limit grammar_memory";
 
-fn serve(source: Source, output: &str) -> Result<()> {
+fn serve(source: Source, max_tokens: Option<usize>, output: &str) -> Result<()> {
     let compiler = Compiler::new(&vocabulary_with(JSON_TOKENS));
-    let mut matcher = compiler.compile_source(source)?.matcher()?;
+    let options = MatcherOptions { max_tokens, ..Default::default() };
+    let mut matcher = compiler.compile_source(source)?.matcher_with(&options)?;
     feed(&mut matcher, output)?;
     matcher.forced_tokens().map(drop)
 }
@@ -28,10 +29,15 @@ fn serve(source: Source, output: &str) -> Result<()> {
 /// Compiles `source` and writes `output` with it. The outcome must hold `expected`.
 #[track_caller]
 fn check(source: Source, output: &str, expected: &str) {
+    check_within(source, None, output, expected);
+}
+
+#[track_caller]
+fn check_within(source: Source, max_tokens: Option<usize>, output: &str, expected: &str) {
     let name: String = source.text().chars().take(100).collect();
     let measured = || {
         let (start, mut result) = (ThreadTime::now(), Ok(()));
-        let memory = allocation_counter::measure(|| result = serve(source, output));
+        let memory = allocation_counter::measure(|| result = serve(source, max_tokens, output));
         (result, memory.bytes_max, start.elapsed())
     };
     let (result, bytes, time) = std::thread::scope(|scope| {
@@ -218,6 +224,22 @@ fn long_texts() {
     check(schema(format!(r#"{{"enum": [{}0]}}"#, "1,".repeat(3_000_000))), "", COMPILE_WORK);
     check(schema(format!(r#"{{"const": "{text}"}}"#)), "\"aaa", SERVED);
     check(Source::Choice(vec![text]), "aaa", SERVED);
+}
+
+#[test]
+fn finishes_that_are_hard_to_plan() {
+    let within = |source, output, expected| check_within(source, Some(1 << 24), output, expected);
+    for step in ["1.0001", "0.123456789", "99999989"] {
+        within(schema(format!(r#"{{"type": "number", "multipleOf": {step}}}"#)), "123", SERVED);
+    }
+    let multiples =
+        r#"{"items": {"type": "integer", "multipleOf": 99999989}, "uniqueItems": true}"#;
+    within(schema(multiples), "[99999989,999", SERVED);
+    within(lark("start: /(b*(ab*){211})+/ & /(a*(ba*){199})+/"), "ab", STEP_WORK);
+    let text = "a".repeat(8 << 20);
+    within(schema(format!(r#"{{"const": "{text}"}}"#)), "", "too long to plan");
+    within(schema(format!(r#"{{"items": {{"const": "{text}"}}}}"#)), "[]", SERVED);
+    within(Source::Choice(vec![text, "ab".into()]), "ab", SERVED);
 }
 
 #[test]

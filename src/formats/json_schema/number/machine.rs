@@ -135,7 +135,12 @@ impl Prefix {
             Some(rest) => (self.after_point(Phase::Zeros(USUAL_DIGITS as u8))?, rest),
             None => (self, text),
         };
-        rest.bytes().try_fold(start, |prefix, byte| match (byte, prefix.phase) {
+        start.after_rest(rest)
+    }
+
+    /// The same for any prefix, if `text` does not start the number with `0.`.
+    fn after_rest(self, text: &str) -> Option<Self> {
+        text.bytes().try_fold(self, |prefix, byte| match (byte, prefix.phase) {
             (b'.', _) => prefix.after_point(Phase::Point),
             (b'0', Phase::Zeros(left)) => prefix.after_leading_zero(left),
             _ => prefix.after_digit(byte - b'0'),
@@ -185,6 +190,16 @@ impl Prefix {
         Some(Decimal::new(&written, written.len() as i64 + exponent))
     }
 
+    /// The digits, `count` in all and `whole` of them before the point, that end a multiple.
+    fn ending_of(&self, count: usize, whole: usize) -> Option<String> {
+        let digits = self.residues.suffix(&self.window, whole as i64, count as i64);
+        let mut text = format!("{:0<count$}", digits.or((count == 1).then(String::new))?);
+        if self.phase == Phase::Whole && self.room.is_some() {
+            text.insert(whole, '.');
+        }
+        self.clone().after_rest(&text)?.accepts().then_some(text)
+    }
+
     fn digit_moves(&self) -> Vec<(u128, Pattern)> {
         let mut groups: Vec<(u128, Self)> = Vec::new();
         for digit in u8::from(!self.is_significant())..=9 {
@@ -202,6 +217,31 @@ impl Machine for Prefix {
     fn accepts(&self) -> bool {
         let last_phase = if self.room.is_some() { Phase::Fraction } else { Phase::Whole };
         self.phase == last_phase && self.exponents().contains(&0)
+    }
+
+    /// A search would go through every remainder.
+    fn ending(&self) -> Option<String> {
+        if self.residues.is_unconstrained() {
+            return None;
+        }
+        if !self.is_significant() {
+            let starting_with = |digit| {
+                let next = self.after_digit(digit)?;
+                Some(format!(
+                    "{digit}{}",
+                    if next.accepts() { String::new() } else { next.ending()? }
+                ))
+            };
+            return (1..=9).filter_map(starting_with).min_by_key(String::len);
+        }
+        (1..=USUAL_DIGITS).find_map(|count| match (self.phase, self.room) {
+            (_, None) => self.ending_of(count, count),
+            (Phase::Whole, _) => {
+                let fewest = self.window.possible_exponents().start.clamp(0, count as i64 - 1);
+                self.ending_of(count, fewest as usize).or_else(|| self.ending_of(count, count - 1))
+            }
+            _ => self.ending_of(count, 0),
+        })
     }
 
     fn moves(&self) -> Vec<(u128, Pattern)> {

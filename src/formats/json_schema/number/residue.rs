@@ -210,33 +210,56 @@ impl Residues {
         exponents.find_map(|exponent| self.verdict(window, exponent, width(exponent))) == Some(true)
     }
 
-    /// Whether a member lies at this exponent or above; `None` if that is up to those above.
-    fn verdict(&self, window: &Window, exponent: i64, mut width: i64) -> Option<bool> {
+    /// Up to `width` digits that make a member at `exponent`, once zeros follow them.
+    pub(super) fn suffix(&self, window: &Window, exponent: i64, width: i64) -> Option<String> {
+        let (width, stride) = self.grid(exponent, width)?;
+        let suffix = self.first_suffix(window, exponent, width, &stride)??;
+        Some(format!("{suffix:0>0$}", width as usize))
+    }
+
+    /// How many of `width` digits may be other than 0 at `exponent`, if any, and how far apart the
+    /// multiples of the step lie among them.
+    fn grid(&self, exponent: i64, mut width: i64) -> Option<(i64, BigUint)> {
         let mut stride = BigUint::from(1u8);
         if let Some(step) = &self.step {
             let places = if self.is_past_point { exponent.min(0) } else { exponent } - step.aligned;
             width = width.min(places);
             stride = step.modulus.before_zeros(places - width);
         }
-        if width <= 0 {
-            return None;
-        }
+        (width > 0).then_some((width, stride))
+    }
+
+    /// Whether a member lies at this exponent or above; `None` if that is up to those above.
+    fn verdict(&self, window: &Window, exponent: i64, width: i64) -> Option<bool> {
+        let (width, stride) = self.grid(exponent, width)?;
         let is_whole = (window.exponents().start..window.high.exponent).contains(&exponent);
         if is_whole && self.avoided.is_empty() && stride.bits() as i64 <= 3 * width {
             return Some(true);
         }
+        self.first_suffix(window, exponent, width, &stride).map(|suffix| suffix.is_some())
+    }
 
+    /// The least suffix that makes a member, where the [verdict](Self::verdict) is true.
+    fn first_suffix(
+        &self,
+        window: &Window,
+        exponent: i64,
+        width: i64,
+        stride: &BigUint,
+    ) -> Option<Option<BigUint>> {
         let [low, high] = [&window.low, &window.high].map(|edge| suffix_at(edge, exponent, width));
         let lead =
             self.step.as_ref().map_or(BigUint::ZERO, |step| &step.remainder * power(10, width));
-        let first = (&lead + low).next_multiple_of(&stride) - lead;
-        let suffixes = successors(Some(first), |suffix| Some(suffix + &stride));
+        let first = (&lead + low).next_multiple_of(stride) - lead;
+        let suffixes = successors(Some(first), |suffix| Some(suffix + stride));
         for suffix in suffixes.take_while(|suffix| *suffix < high).take(MAX_TRIES) {
             let divides = |residue: &&Residue| residue.divides(&suffix, width, exponent);
-            let Some(culprit) = self.avoided.iter().find(divides) else { return Some(true) };
-            if culprit.divides(&(&suffix + &stride), width, exponent) {
+            let Some(culprit) = self.avoided.iter().find(divides) else {
+                return Some(Some(suffix));
+            };
+            if culprit.divides(&(&suffix + stride), width, exponent) {
                 // What divides two in a row divides them all, and all that are larger by tens.
-                return Some(false);
+                return Some(None);
             }
         }
         None
