@@ -147,6 +147,10 @@ impl Fuel {
         self.bound
     }
 
+    pub(crate) fn left(&self) -> u64 {
+        self.bound.value.saturating_sub(self.spent)
+    }
+
     pub(crate) fn spent(&self) -> usize {
         self.spent as usize
     }

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use hashbrown::{DefaultHashBuilder, HashMap};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Index;
 use super::token_set::Ranks;
 use crate::limits::recurse;
-use crate::regex::{Cover, Expr, Lexer, Moves, Run};
+use crate::regex::{Cover, Expr, Lexer, Moves, Question, Run};
 use crate::vocabulary::trie::{NodeId, Trie};
 use crate::vocabulary::{Chars, bytes_in};
 
@@ -46,6 +46,8 @@ struct Walker<'a, const GRADED: bool> {
     places: HashMap<Expr, usize>,
     /// The places of states lately met, by the low bits of their numbers.
     recent: [(Expr, usize); 64],
+    /// The searches of the lexer that have been charged.
+    paid: HashSet<Question>,
     visits: usize,
     most_cost: usize,
 }
@@ -66,6 +68,7 @@ impl Walk {
             met: Vec::new(),
             places: HashMap::new(),
             recent: [(Expr::NOTHING, 0); 64],
+            paid: HashSet::new(),
             visits: nodes.len(),
             most_cost: index.limits.step_work as usize,
         };
@@ -116,7 +119,7 @@ impl<'a, const GRADED: bool> Walker<'a, GRADED> {
     /// Charges for a state as if it were new.
     fn moves(&mut self, expr: Expr, byte: u8) -> Result<&'a Moves, GaveUp> {
         let moves = self.lexer.moves(expr, byte);
-        self.found.cost += 8 + moves.cost;
+        self.found.cost += 8 + moves.cost_beside(&mut self.paid);
         let is_too_much = self.found.cost + self.visits / NODES_PER_UNIT > self.most_cost;
         if is_too_much || expr == Expr::UNDECIDED { Err(GaveUp) } else { Ok(moves) }
     }

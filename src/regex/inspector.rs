@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::liveness::{Liveness, Universe};
+use super::liveness::{Ledger, Liveness, Universe};
 use super::{Expr, Lexer, Pattern, spans};
 use crate::error::Result;
 use crate::limits::{Fuel, Limits};
@@ -63,9 +63,7 @@ impl Inspector {
             return Ok(pattern.is_nothing());
         }
         let lexer = self.lexer();
-        let verdict = lexer.verdict(lexer.import(pattern), Universe::Writable);
-        fuel.charge(verdict.work as usize)?;
-        Ok(!is_live(verdict.liveness, fuel)?)
+        Ok(!is_open(&lexer, lexer.import(pattern), Universe::Writable, fuel)?)
     }
 
     /// Whether `text` is in the language, whether or not it can be written.
@@ -94,11 +92,7 @@ impl Inspector {
         fuel: &mut Fuel,
     ) -> Result<Vec<String>> {
         let lexer = self.lexer();
-        let is_open = |state: Expr, fuel: &mut Fuel| {
-            let verdict = lexer.verdict(state, Universe::Unicode);
-            fuel.charge(verdict.work as usize)?;
-            is_live(verdict.liveness, fuel)
-        };
+        let is_open = |state, fuel: &mut Fuel| is_open(&lexer, state, Universe::Unicode, fuel);
         let start = if self.alphabet.has_printable_ascii() {
             lexer.import(pattern)
         } else {
@@ -134,6 +128,13 @@ impl Inspector {
         found.truncate(most);
         Ok(found)
     }
+}
+
+fn is_open(lexer: &Lexer, state: Expr, universe: Universe, fuel: &mut Fuel) -> Result<bool> {
+    let mut ledger = Ledger::new(fuel.left());
+    let liveness = lexer.verdict(state, universe, &mut ledger);
+    fuel.charge(ledger.work as usize)?;
+    is_live(liveness, fuel)
 }
 
 fn is_live(liveness: Liveness, fuel: &Fuel) -> Result<bool> {

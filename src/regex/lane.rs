@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
-use super::liveness::{Liveness, Universe};
+use super::liveness::{Ledger, Liveness, Universe};
 use super::moves::{WIDE_CHARS, bits};
 use super::pattern::UNBOUNDED;
 use super::spans::{self, Span};
@@ -192,15 +192,16 @@ impl Lexer {
             let mut chars = run.chars;
             for place in layer.clone() {
                 let mut kept = Chars::default();
-                run.cost = run.cost.saturating_add(4 + self.moves(met[place], 0).cost as u32 / 4);
+                let cost = self.moves(met[place], 0).cost.min(1 << 30) as u32;
+                run.cost += 4 + cost / 4;
                 if run.cost > MOST_COST {
+                    // The walk pays for its start, and may never come to this state.
+                    run.cost = if place == 0 { 4 } else { run.cost + cost };
                     return None;
                 }
                 for (lane, next) in self.lanes(met[place], chars.leads != 0) {
                     let own = lane.and(chars).width();
-                    let lost = || {
-                        Chars { ascii: chars.ascii & !self.moves(next, 0).live, leads: 0 }.width()
-                    };
+                    let lost = || chars.without(self.first_chars(next)).width();
                     if own == 0 || (2 * own <= chars.width() && lost() > own) || !is_admitted(next)
                     {
                         continue;
@@ -274,9 +275,10 @@ impl Lexer {
                 }
             }
             Kind::Or(ref parts) => {
-                let live = parts
-                    .iter()
-                    .filter(|&&part| self.verdict(part, universe).liveness == Liveness::Live);
+                // Only what is plain without a search counts.
+                let is_live =
+                    |part| self.verdict(part, universe, &mut Ledger::new(0)) == Liveness::Live;
+                let live = parts.iter().filter(|&&part| is_live(part));
                 let loops = live.map(|&part| self.find_loop(part, universe, depth / 2));
                 loops
                     .max_by_key(|found| {
@@ -305,6 +307,14 @@ impl Lexer {
             }
             _ => Loop::default(),
         }
+    }
+
+    /// The ASCII characters that a string of `expr` might start with.
+    fn first_chars(&self, expr: Expr) -> Chars {
+        let spans = if self.is_too_large(expr) { &[] } else { self.derivatives(expr) };
+        let ascii =
+            spans::within(spans, 0, 0x7F).fold(0, |all, span| all | bits(span.first, span.last));
+        Chars { ascii, leads: 0 }
     }
 
     /// The characters that each match `expr` alone, if it chooses by its first character.

@@ -23,7 +23,7 @@ pub(super) struct Node {
     pub(super) derivatives: OnceLock<Box<[Span]>>,
     /// For the bytes below 128, and for the others.
     pub(super) moves: [OnceLock<Option<Box<Moves>>>; 2],
-    /// A packed [`Verdict`](super::liveness::Verdict) for each universe, or zero.
+    /// What is kept of its liveness in each universe, or zero.
     pub(super) verdicts: [AtomicU32; 2],
     /// The expression as a token sees it, for each horizon, or zero.
     pub(super) clamped: [AtomicU32; 2],

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::atomic::Ordering;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
@@ -31,14 +31,39 @@ pub(super) enum Liveness {
     Live = 3,
 }
 
-/// Whether an expression is live, and what it costs to tell with nothing cached.
-#[derive(Clone, Copy)]
-pub(super) struct Verdict {
-    pub(super) liveness: Liveness,
-    pub(super) work: u32,
+/// What a verdict is about: an expression, and whether its universe is total.
+pub(crate) type Question = (Expr, bool);
+/// A search for liveness, and what it cost.
+pub(super) type Searched = (Question, u32);
+
+/// The work of some verdicts, in which a search counts once however many of them rest on it.
+pub(super) struct Ledger {
+    pub(super) most_work: u64,
+    pub(super) work: u64,
+    pub(super) searches: Vec<Searched>,
+    /// The verdicts that rest on a search.
+    known: HashMap<Question, Liveness>,
 }
 
-impl Verdict {
+impl Ledger {
+    pub(super) fn new(most_work: u64) -> Self {
+        Self { most_work, work: 0, searches: Vec::new(), known: HashMap::new() }
+    }
+
+    /// If so, the verdicts mean nothing: which were reached depends on their order.
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.work > self.most_work
+    }
+}
+
+/// What a node keeps of a verdict: one that took no search, or that of its own search.
+#[derive(Clone, Copy)]
+struct Kept {
+    liveness: Liveness,
+    work: u32,
+}
+
+impl Kept {
     const MOST_WORK: u32 = u32::MAX >> 2;
 
     fn pack(self) -> u32 {
@@ -51,10 +76,6 @@ impl Verdict {
         Some(Self { liveness: liveness[packed as usize & 3]?, work: packed >> 2 })
     }
 }
-
-/// The searches from one lexeme's states cross the same ground, and only the first has to make it.
-/// So where there are many, each is charged this fraction.
-pub(super) const SEARCH_SHARING: u64 = 16;
 
 /// What a search found, and what it cost.
 pub(super) struct Search {
@@ -77,16 +98,47 @@ impl Lexer {
         universe == Universe::Unicode || self.alphabet.is_full()
     }
 
-    pub(super) fn verdict(&self, expr: Expr, universe: Universe) -> Verdict {
+    pub(super) fn verdict(&self, expr: Expr, universe: Universe, ledger: &mut Ledger) -> Liveness {
+        self.judge(expr, universe, ledger).0
+    }
+
+    /// A verdict, and whether it rests on a search.
+    fn judge(&self, expr: Expr, universe: Universe, ledger: &mut Ledger) -> (Liveness, bool) {
         if self.is_surely_live(expr, universe) {
-            return Verdict { liveness: Liveness::Live, work: 0 };
+            return (Liveness::Live, false);
         }
-        let slot = &self.node(expr).verdicts[usize::from(self.is_total(universe))];
-        Verdict::unpack(slot.load(Ordering::Relaxed)).unwrap_or_else(|| {
-            let verdict = recurse(|| self.decide(expr, universe));
-            slot.store(verdict.pack(), Ordering::Relaxed);
-            verdict
-        })
+        let key = (expr, self.is_total(universe));
+        let slot = &self.node(expr).verdicts[usize::from(key.1)];
+        let kept = Kept::unpack(slot.load(Ordering::Relaxed));
+        if let Some(Kept { liveness, work: 0 }) = kept {
+            return (liveness, false);
+        }
+        if let Some(&liveness) = ledger.known.get(&key) {
+            return (liveness, true);
+        }
+        // Of the expressions that have been searched, only a bound on length has a part to pay for.
+        let has_parts = kept.is_none() || matches!(self.node(expr).kind, Kind::Sized(..));
+        let by_parts = has_parts.then(|| recurse(|| self.judge_by_parts(expr, universe, ledger)));
+        let liveness = match by_parts.flatten() {
+            Some((liveness, false)) => {
+                slot.store(Kept { liveness, work: 0 }.pack(), Ordering::Relaxed);
+                return (liveness, false);
+            }
+            Some((liveness, true)) => liveness,
+            None if ledger.work >= ledger.most_work => {
+                ledger.work += 1;
+                Liveness::Undecided
+            }
+            None => {
+                let kept = kept.unwrap_or_else(|| self.judge_by_search(expr, universe));
+                slot.store(kept.pack(), Ordering::Relaxed);
+                ledger.work += u64::from(kept.work);
+                ledger.searches.push((key, kept.work));
+                kept.liveness
+            }
+        };
+        ledger.known.insert(key, liveness);
+        (liveness, true)
     }
 
     fn is_surely_live(&self, expr: Expr, universe: Universe) -> bool {
@@ -94,16 +146,24 @@ impl Lexer {
         facts.is_nullable || (facts.is_inhabited && self.is_total(universe))
     }
 
-    /// Decides by parts where it can, and otherwise by a search.
-    fn decide(&self, expr: Expr, universe: Universe) -> Verdict {
-        let part = |part| self.verdict(part, universe);
-        let any = |nexts: &mut dyn Iterator<Item = Expr>| {
-            self.join(nexts.map(part), Liveness::Dead, Ord::max)
+    /// `None` where it takes a search of `expr` itself. Every part is asked, so that their order
+    /// does not matter.
+    fn judge_by_parts(
+        &self,
+        expr: Expr,
+        universe: Universe,
+        ledger: &mut Ledger,
+    ) -> Option<(Liveness, bool)> {
+        let mut part = |part| self.judge(part, universe, ledger);
+        let either = |a: (Liveness, bool), b: (Liveness, bool)| (a.0.max(b.0), a.1 || b.1);
+        let mut any = |parts: &mut dyn Iterator<Item = Expr>| {
+            parts.map(&mut part).fold((Liveness::Dead, false), either)
         };
-        match (&self.node(expr).kind, self.decoded(universe)) {
-            (Kind::Undecided, _) => Verdict { liveness: Liveness::Undecided, work: 0 },
+        Some(match (&self.node(expr).kind, self.decoded(universe)) {
+            (Kind::Undecided, _) => (Liveness::Undecided, false),
             (Kind::Concat(head, tail), _) => {
-                self.join([*head, *tail].into_iter().map(part), Liveness::Live, Ord::min)
+                let (head, tail) = (part(*head), part(*tail));
+                (head.0.min(tail.0), head.1 || tail.1)
             }
             (Kind::Or(parts), _) => any(&mut parts.iter().copied()),
             (Kind::Repeat(body, ..), _) => part(*body),
@@ -114,43 +174,26 @@ impl Lexer {
             (Kind::Switch(Unit::Hex(_), spans), Some(_)) => {
                 any(&mut spans.iter().map(|span| span.next))
             }
-            (Kind::Json(inner), Some(decoded)) => self.verdict(*inner, decoded),
+            (Kind::Json(inner), Some(decoded)) => self.judge(*inner, decoded, ledger),
             (Kind::Escape(inner), Some(_)) if !self.is_too_large(*inner) => {
                 any(&mut self.derivatives(expr).iter().map(|span| span.next))
             }
             (Kind::Machine(any), Some(_)) if any.machine.class_moves().is_empty() => {
-                Verdict { liveness: Liveness::Live, work: 0 }
+                (Liveness::Live, false)
             }
-            (Kind::Sized(inner, ..), _) if part(*inner).liveness == Liveness::Dead => part(*inner),
-            _ => {
-                let search =
-                    self.search(expr, universe, |state| self.is_surely_live(state, universe));
-                Verdict {
-                    liveness: search.liveness,
-                    work: search.work.min(Verdict::MOST_WORK.into()) as u32,
-                }
+            (Kind::Sized(inner, ..), _) => {
+                Some(part(*inner)).filter(|inner| inner.0 == Liveness::Dead)?
             }
-        }
+            _ => return None,
+        })
     }
 
-    /// Every part is asked, unless their work runs over, so that their order does not matter.
-    fn join(
-        &self,
-        parts: impl Iterator<Item = Verdict>,
-        identity: Liveness,
-        operator: fn(Liveness, Liveness) -> Liveness,
-    ) -> Verdict {
-        let most = self.work_bound.min(Verdict::MOST_WORK.into()) as u32;
-        let (mut all, mut dearest, mut sum) = (Verdict { liveness: identity, work: 0 }, 0, 0);
-        for part in parts {
-            (dearest, sum) = (dearest.max(part.work), sum + u64::from(part.work));
-            let work = u64::from(dearest) + (sum - u64::from(dearest)) / SEARCH_SHARING;
-            if work > most.into() {
-                return Verdict { liveness: Liveness::Undecided, work: most };
-            }
-            all = Verdict { liveness: operator(all.liveness, part.liveness), work: work as u32 };
+    fn judge_by_search(&self, expr: Expr, universe: Universe) -> Kept {
+        let search = self.search(expr, universe, |state| self.is_surely_live(state, universe));
+        Kept {
+            liveness: search.liveness,
+            work: search.work.clamp(1, Kept::MOST_WORK.into()) as u32,
         }
-        all
     }
 
     pub(super) fn is_too_large(&self, expr: Expr) -> bool {
@@ -199,8 +242,8 @@ impl Lexer {
                 };
             }
             steps += 1;
-            work += 16 + u64::from(self.facts(state).size);
-            if work > self.work_bound {
+            work += 32 + u64::from(self.facts(state).size) / 2;
+            if work > self.work_bound || self.is_too_large(state) {
                 return Search { liveness: Liveness::Undecided, text: String::new(), work, steps };
             }
             // Printable characters first, since they need no escape.

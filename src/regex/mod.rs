@@ -22,5 +22,6 @@ pub(crate) use horizon::Horizon;
 pub(crate) use inspector::Inspector;
 pub(crate) use lane::Run;
 pub(crate) use lexer::Lexer;
+pub(crate) use liveness::Question;
 pub(crate) use moves::Moves;
 pub(crate) use pattern::{CharSet, Machine, Operator, Pattern, UNBOUNDED};

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
 use super::lane::Run;
-use super::liveness::{Liveness, SEARCH_SHARING, Universe};
+use super::liveness::{Ledger, Liveness, Question, Searched, Universe};
 use super::spans::{self, Span, Spans};
 use crate::vocabulary::bytes_in;
 
@@ -16,12 +16,17 @@ use crate::vocabulary::bytes_in;
 pub(super) const WIDE_CHARS: [(u32, u32, u32, u8); 3] =
     [(0x80, 0x7FF, 0xC0, 1), (0x800, 0xFFFF, 0xE0, 2), (0x1_0000, 0x10_FFFF, 0xF0, 3)];
 
+/// A search mostly crosses states that others have made, which is that much cheaper than new work.
+const SEARCH_WORK_PER_UNIT: usize = 4;
+
 /// Where one state goes on the bytes below 128, or on the others. Both count from zero.
 pub(crate) struct Moves {
     /// The bytes after which the lexeme can still be finished, a bit each.
     pub(crate) live: u128,
     /// What a step from this state is charged.
     pub(crate) cost: usize,
+    /// The searches that this includes. Other states may rest on the same ones.
+    searches: Vec<Searched>,
     /// For each byte, twice the place of its target, plus one if the lexeme may end there.
     lanes: [u8; 128],
     /// The states that the live bytes lead to.
@@ -33,6 +38,7 @@ pub(crate) struct Moves {
 static STUCK: Moves = Moves {
     live: 0,
     cost: 1,
+    searches: Vec::new(),
     lanes: [0; 128],
     targets: SmallVec::new_const(),
     run: OnceLock::new(),
@@ -58,6 +64,13 @@ impl Moves {
         self.lanes[usize::from(byte & 0x7F)] & 1 == 1
     }
 
+    /// Its cost without the searches that were `paid` for, to which it adds its own.
+    pub(crate) fn cost_beside(&self, paid: &mut HashSet<Question>) -> usize {
+        let shared = self.searches.iter().filter(|(start, _)| !paid.insert(*start));
+        let spared: usize = shared.map(|&(_, work)| work as usize).sum();
+        self.cost - spared / SEARCH_WORK_PER_UNIT + self.searches.len()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = (u8, Expr)> {
         bytes_in(self.live).map(|byte| (byte, self.next(byte)))
     }
@@ -79,24 +92,29 @@ impl Lexer {
 
     #[cold]
     fn tabulate(&self, expr: Expr, is_high: bool) -> Option<Box<Moves>> {
-        let mut work = u64::from(self.facts(expr).size);
-        let by_byte = match &self.node(expr).kind {
+        let undecided = || Spans::from_iter([Span { first: 0, last: 0x7F, next: Expr::UNDECIDED }]);
+        let mut ledger = Ledger::new(self.work_bound.saturating_mul(SEARCH_WORK_PER_UNIT as u64));
+        let mut by_byte = match &self.node(expr).kind {
             Kind::Switch(Unit::Continuation(_), _) if !is_high => Spans::default(),
             Kind::Switch(Unit::Continuation(count), values) => self.after_byte(values, count - 1),
-            _ if self.is_too_large(expr) => {
-                [Span { first: 0, last: 0x7F, next: Expr::UNDECIDED }].into_iter().collect()
-            }
+            _ if self.is_too_large(expr) => undecided(),
             _ if is_high && self.derivatives(expr).last().is_none_or(|span| span.last < 0x80) => {
                 return None;
             }
-            _ if is_high => self.lead_bytes(expr, &mut work),
-            _ => self.live_derivatives(expr, 0, 0x7F, &mut work),
+            _ if is_high => self.lead_bytes(expr, &mut ledger),
+            _ => self.live_derivatives(expr, 0, 0x7F, &mut ledger),
         };
+        if ledger.is_overdrawn() {
+            // Which searches were made depends on their order, so only their sum's bound counts.
+            by_byte = undecided();
+            (ledger.work, ledger.searches) = (ledger.most_work, Vec::new());
+        }
         let writable = self.alphabet.half(is_high);
-        let cost = 1 + work as usize / 4;
+        let cost = 1 + self.size(expr) / 4 + ledger.work as usize / SEARCH_WORK_PER_UNIT;
         let mut moves = Moves {
             live: 0,
             cost,
+            searches: ledger.searches,
             lanes: [0; 128],
             targets: SmallVec::new(),
             run: OnceLock::new(),
@@ -113,22 +131,16 @@ impl Lexer {
         }
         bytes_in(!writable).for_each(|byte| moves.lanes[usize::from(byte)] = 0);
         (moves.live != 0 || cost > 1).then(|| {
-            self.count_bytes(size_of::<Moves>() + size_of_val(&*moves.targets));
+            self.count_bytes(
+                size_of::<Moves>() + size_of_val(&*moves.targets) + size_of_val(&*moves.searches),
+            );
             Box::new(moves)
         })
     }
 
-    fn live_derivatives(&self, expr: Expr, first: u32, last: u32, work: &mut u64) -> Spans {
-        let mut charged = HashSet::new();
+    fn live_derivatives(&self, expr: Expr, first: u32, last: u32, ledger: &mut Ledger) -> Spans {
         let live = spans::within(self.derivatives(expr), first, last).map(|span| {
-            if *work > self.work_bound {
-                return Span { next: Expr::UNDECIDED, ..span };
-            }
-            let verdict = self.verdict(span.next, Universe::Writable);
-            if verdict.work > 0 && charged.insert(span.next) {
-                *work += u64::from(verdict.work) / SEARCH_SHARING;
-            }
-            match verdict.liveness {
+            match self.verdict(span.next, Universe::Writable, ledger) {
                 Liveness::Dead => Span { next: Expr::NOTHING, ..span },
                 Liveness::Undecided => Span { next: Expr::UNDECIDED, ..span },
                 Liveness::Live => span,
@@ -137,10 +149,10 @@ impl Lexer {
         live.collect()
     }
 
-    fn lead_bytes(&self, expr: Expr, work: &mut u64) -> Spans {
+    fn lead_bytes(&self, expr: Expr, ledger: &mut Ledger) -> Spans {
         let mut by_byte = Spans::default();
         for (first, last, lead, count) in WIDE_CHARS {
-            let chars = self.live_derivatives(expr, first, last, work);
+            let chars = self.live_derivatives(expr, first, last, ledger);
             for span in self.after_byte(chars.as_slice(), count).as_slice() {
                 by_byte.push(span.first + lead - 0x80, span.last + lead - 0x80, span.next);
             }

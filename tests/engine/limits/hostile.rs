@@ -264,6 +264,21 @@ fn large_honest_grammars() {
 }
 
 #[test]
+fn searches_that_share_nothing() {
+    // Each has an alphabet of its own, and 22,500 states to cross before its first match.
+    let grid = |number: u32| {
+        let [a, b] = [0, 1].map(|half| char::from_u32(0x4e00 + 2 * number + half).unwrap());
+        format!("(/({b}*({a}{b}*){{150}})+/ & /({a}*({b}{a}*){{150}})+/)")
+    };
+    let branch = |letter: u32| {
+        let grids = Vec::from_iter((0..14).map(|place| grid(14 * letter + place))).join("|");
+        format!("\"{}\" ({grids})", char::from(b'a' + letter as u8))
+    };
+    let branches = Vec::from_iter((0..26).map(branch)).join("|");
+    check(lark(format!("start: T\nT: \"!\" | {branches}")), "", WORK);
+}
+
+#[test]
 fn searches_that_share_their_work() {
     let words = ["customer", "maker", "operator", "admin", "designer", "the name", "tenant"];
     let branches = words.map(|word| format!(r#"{{"pattern": "{word}"}}"#)).join(",");
