@@ -5,7 +5,9 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
+use std::thread::{self, ThreadId};
 
+use crossbeam_utils::CachePadded;
 use foldhash::fast::RandomState;
 use lru::LruCache;
 use parking_lot::{Mutex, MutexGuard};
@@ -16,8 +18,9 @@ use crate::formats::Source;
 use crate::limits::Limits;
 use crate::runtime::{Runtime, Tables};
 
-const FIRST_CAPACITY: usize = 512 << 10;
+const FIRST_CAPACITY: usize = 4 << 20;
 const DEPARTED_SLOTS: usize = 4096;
+const EVICTION_CHOICES: usize = 4;
 
 /// What a runtime is found by. A grammar that passed laxer limits must not answer for one that would not.
 #[derive(Clone, PartialEq, Eq)]
@@ -39,16 +42,34 @@ type Slot = Arc<OnceLock<Result<Arc<Runtime>>>>;
 pub(crate) struct RuntimeCache {
     hasher: RandomState,
     most_bytes: usize,
-    inner: Mutex<Inner>,
+    inner: CachePadded<Mutex<Inner>>,
+}
+
+struct Entry {
+    slot: Slot,
+    bytes: usize,
+    maker: ThreadId,
 }
 
 struct Inner {
-    /// Each with its size.
-    slots: LruCache<Key, (Slot, usize), RandomState>,
+    slots: LruCache<Key, Entry, RandomState>,
     bytes: usize,
     capacity: usize,
     /// The hash and size of runtimes that were evicted lately.
     departed: Box<[(u64, usize)]>,
+}
+
+impl Inner {
+    /// One of the oldest entries, and if possible one that this thread made. Freeing another
+    /// thread's memory takes the allocator's lock on it.
+    fn pop_old(&mut self) -> Option<(Key, Entry)> {
+        let (this, choices) = (thread::current().id(), EVICTION_CHOICES.min(self.slots.len() - 1));
+        let own = self.slots.iter().rev().take(choices).find(|(_, entry)| entry.maker == this);
+        match own.map(|(key, _)| key.clone()) {
+            Some(key) => self.slots.pop_entry(&key),
+            None => self.slots.pop_lru(),
+        }
+    }
 }
 
 impl RuntimeCache {
@@ -59,7 +80,7 @@ impl RuntimeCache {
             capacity: FIRST_CAPACITY.min(most_bytes),
             departed: vec![(0, 0); DEPARTED_SLOTS].into(),
         };
-        Self { hasher: RandomState::default(), most_bytes, inner: Mutex::new(inner) }
+        Self { hasher: RandomState::default(), most_bytes, inner: Mutex::new(inner).into() }
     }
 
     pub(crate) fn key(&self, source: Arc<Source>, limits: Limits) -> Key {
@@ -80,7 +101,7 @@ impl RuntimeCache {
             |slot: &Slot| !matches!(slot.get(), Some(Ok(runtime)) if runtime.is_retired());
         let mut inner = self.inner.lock();
         let slot = match inner.slots.get(key) {
-            Some((slot, _)) if is_current(slot) => Arc::clone(slot),
+            Some(Entry { slot, .. }) if is_current(slot) => Arc::clone(slot),
             _ => {
                 let (hash, bytes) =
                     std::mem::take(&mut inner.departed[key.hash as usize % DEPARTED_SLOTS]);
@@ -88,10 +109,9 @@ impl RuntimeCache {
                     inner.capacity = self.most_bytes.min(inner.capacity + bytes);
                 }
                 let slot = Slot::default();
-                inner.bytes -= inner
-                    .slots
-                    .put(key.clone(), (Arc::clone(&slot), 0))
-                    .map_or(0, |(_, bytes)| bytes);
+                let entry =
+                    Entry { slot: Arc::clone(&slot), bytes: 0, maker: thread::current().id() };
+                inner.bytes -= inner.slots.put(key.clone(), entry).map_or(0, |old| old.bytes);
                 slot
             }
         };
@@ -114,9 +134,9 @@ impl RuntimeCache {
         let bytes =
             runtime.recipe.key.source.size() + runtime.recipe.form.memory_usage() + allowance;
         let mut inner = self.inner.lock();
-        let is_this = |entry: &&mut (Slot, usize)| matches!(entry.0.get(), Some(Ok(held)) if Arc::ptr_eq(held, runtime));
+        let is_this = |entry: &&mut Entry| matches!(entry.slot.get(), Some(Ok(held)) if Arc::ptr_eq(held, runtime));
         let Some(entry) = inner.slots.get_mut(&runtime.recipe.key).filter(is_this) else { return };
-        let before = std::mem::replace(&mut entry.1, bytes);
+        let before = std::mem::replace(&mut entry.bytes, bytes);
         inner.bytes = inner.bytes - before + bytes;
         if runtime.is_retired() || bytes > self.most_bytes {
             return Self::remove(inner, &runtime.recipe.key);
@@ -124,7 +144,7 @@ impl RuntimeCache {
         // The runtime in use stays, even where it alone is over the capacity.
         let mut evicted = SmallVec::<[_; 4]>::new();
         while inner.bytes > inner.capacity.max(bytes)
-            && let Some((key, (slot, bytes))) = inner.slots.pop_lru()
+            && let Some((key, Entry { slot, bytes, .. })) = inner.pop_old()
         {
             inner.bytes -= bytes;
             inner.departed[key.hash as usize % DEPARTED_SLOTS] = (key.hash, bytes);
@@ -136,7 +156,7 @@ impl RuntimeCache {
 
     fn remove(mut inner: MutexGuard<'_, Inner>, key: &Key) {
         let removed = inner.slots.pop(key);
-        inner.bytes -= removed.as_ref().map_or(0, |(_, bytes)| *bytes);
+        inner.bytes -= removed.as_ref().map_or(0, |entry| entry.bytes);
         drop(inner);
     }
 

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
+use crossbeam_utils::CachePadded;
 use parking_lot::RwLock;
 
 use crate::cache::{Key, RuntimeCache};
 use crate::error::Result;
 use crate::formats::{Grammar, Source};
-
 use crate::limits::Limits;
 use crate::mask::Index;
 use crate::matcher::{Matcher, MatcherOptions};
@@ -24,7 +24,7 @@ pub struct Compiler(Arc<Shared>);
 struct Shared {
     vocabulary: Vocabulary,
     limits: Limits,
-    index: RwLock<Arc<Index>>,
+    index: CachePadded<RwLock<Arc<Index>>>,
     runtimes: RuntimeCache,
 }
 
@@ -39,7 +39,7 @@ impl Compiler {
         Self(Arc::new(Shared {
             vocabulary: vocabulary.clone(),
             limits,
-            index: RwLock::new(Arc::new(Index::new(vocabulary, &limits))),
+            index: RwLock::new(Arc::new(Index::new(vocabulary, &limits))).into(),
             runtimes: RuntimeCache::new((limits.cache_bytes / 2) as usize),
         }))
     }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use crossbeam_utils::CachePadded;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -12,7 +13,7 @@ use parking_lot::Mutex;
 pub(crate) struct Interner<T> {
     values: boxcar::Vec<T>,
     /// Each value's number and hash.
-    table: Mutex<HashTable<(u32, u32)>>,
+    table: CachePadded<Mutex<HashTable<(u32, u32)>>>,
     /// One more than the number of a value, by its hash, so that most finds take no lock.
     recent: Box<[AtomicU32]>,
     hasher: RandomState,
@@ -30,7 +31,7 @@ impl<T> Interner<T> {
         let recent = (0..slots.next_power_of_two()).map(|_| AtomicU32::new(0)).collect();
         Self {
             values: boxcar::Vec::new(),
-            table: Mutex::default(),
+            table: Default::default(),
             recent,
             hasher: RandomState::default(),
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::grammar::{Lexeme, Seen, WordId, WordSet, Words, spelled, unspelled};
+use crate::grammar::{Lexeme, SPECIAL_BYTE, Seen, WordId, WordSet, Words, spelled, unspelled};
 use crate::limits::{Fuel, Limits};
 use crate::regex::{Expr, Lexer, Pattern};
 use crate::vocabulary::{Alphabet, TokenId, Vocabulary};
@@ -29,7 +29,7 @@ impl Output<'_> {
     /// Appends the text of `span`, with each special token as its name.
     pub(super) fn write(&self, span: Range<usize>, text: &mut Vec<u8>) {
         for at in span {
-            let token = (self.bytes[at] == 0xFF).then(|| self.token_at(at)).flatten();
+            let token = (self.bytes[at] == SPECIAL_BYTE).then(|| self.token_at(at)).flatten();
             let name = token.and_then(|(token, _)| self.vocabulary.special_name(token));
             text.extend_from_slice(name.map_or(&self.bytes[at..=at], str::as_bytes));
         }
@@ -47,7 +47,7 @@ pub(super) struct Matches {
 
 pub(super) struct Scanner<'a> {
     pub(super) output: &'a Output<'a>,
-    lexer: Lexer,
+    pub(super) lexer: Lexer,
 }
 
 impl<'a> Scanner<'a> {
@@ -71,10 +71,10 @@ impl<'a> Scanner<'a> {
                 let token = self.output.token_at(start).filter(|&(token, _)| is_listed(token));
                 Ok(one(token.map(|(_, end)| end)))
             }
-            Lexeme::Pattern(pattern) => self.scan_regex(self.lexer.import(pattern), rest, fuel),
+            Lexeme::Pattern(expr) => self.scan_regex(*expr, rest, fuel),
             Lexeme::Words(words, allowed) => self.scan_words(words, allowed.as_ref(), rest, fuel),
-            Lexeme::StringExcept { content, declared, seen } => {
-                let mut matches = self.scan_regex(self.lexer.import_string(content), rest, fuel)?;
+            Lexeme::StringExcept { string, declared, seen } => {
+                let mut matches = self.scan_regex(*string, rest, fuel)?;
                 let text = |end| &self.output.bytes[start..end];
                 matches.ends.retain(|&(end, _)| !is_excluded(text(end), declared.as_deref(), seen));
                 Ok(matches)

@@ -149,7 +149,7 @@ impl Search<'_> {
             return Ok(());
         }
         let (output, rule) = (self.scanner.output, self.frames[frame].rule);
-        let mut edges = Edges::new(output.vocabulary, self.fuel);
+        let mut edges = Edges::new(output.vocabulary, &self.scanner.lexer, self.fuel);
         let states = self.rules.entry(rule).or_insert_with(|| self.form.states(rule));
         states.edges(state, &mut edges)?;
         let Edges { list, accepts, .. } = edges;

@@ -11,7 +11,9 @@ mod words;
 
 pub(crate) use capture::{Capture, Marker};
 pub(crate) use form::{Builder, Form, RuleId};
-pub(crate) use rule::{Certainty, Choice, Edges, Label, Lexeme, Rule, Step, Symbol, TokenRanges};
+pub(crate) use rule::{
+    Certainty, Choice, Edges, Label, Lexeme, Rule, SPECIAL_BYTE, Step, Symbol, TokenRanges,
+};
 pub(crate) use seen::Seen;
 pub(crate) use spelling::{last_json_value, spell, spelled, unspelled};
 pub(crate) use states::States;

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::{Capture, FinalStop, FinalStops, RuleId, Seen, WordId, WordSet, Words};
 use crate::error::Result;
 use crate::limits::Fuel;
-use crate::regex::Pattern;
+use crate::regex::{Expr, Lexer, Pattern};
 use crate::vocabulary::{TokenId, Vocabulary};
 
 /// A rule's own name for one of a state's edges.
@@ -27,6 +27,9 @@ pub(crate) type Label = u32;
 
 /// Token ids, as sorted ranges that do not overlap.
 pub(crate) type TokenRanges = Arc<[RangeInclusive<TokenId>]>;
+
+/// What the output holds for a special token. UTF-8 never uses it.
+pub(crate) const SPECIAL_BYTE: u8 = 0xFF;
 
 /// A family of automata that share a state type, such as all the values of one JSON Schema.
 pub(crate) trait Rule: Send + Sync + 'static {
@@ -73,7 +76,7 @@ pub(crate) struct Step<'a> {
     /// Which word matched, on an edge of words.
     pub(crate) word: WordId,
     /// On an edge that [reads](Edges::reading): the whole output, up to the end of that edge,
-    /// with the byte 0xFF for each special token.
+    /// with [`SPECIAL_BYTE`] for each special token.
     /// It is `None` while a mask is computed, since a mask serves every output that reaches the
     /// state. The rule then answers with a state that stands for any text there.
     pub(crate) output: Option<&'a [u8]>,
@@ -98,9 +101,9 @@ pub(crate) enum Symbol<S> {
 /// Output that an edge matches by itself. [`Edges`] describes each kind.
 pub(crate) enum Lexeme {
     Byte(u8),
-    Pattern(Pattern),
+    Pattern(Expr),
     Words(Arc<Words>, Option<WordSet>),
-    StringExcept { content: Pattern, declared: Option<Arc<Words>>, seen: Seen },
+    StringExcept { string: Expr, declared: Option<Arc<Words>>, seen: Seen },
     Tokens(TokenRanges),
 }
 
@@ -124,6 +127,8 @@ pub(crate) enum Certainty {
 /// The edges of one state, as a rule lists them.
 pub(crate) struct Edges<'a, S> {
     pub(crate) vocabulary: &'a Vocabulary,
+    /// Takes each pattern at once, since threads would contend for the count of a common one.
+    lexer: &'a Lexer,
     pub(crate) fuel: &'a mut Fuel,
     pub(crate) list: SmallVec<[Edge<S>; 4]>,
     pub(crate) accepts: bool,
@@ -131,8 +136,15 @@ pub(crate) struct Edges<'a, S> {
 }
 
 impl<'a, S> Edges<'a, S> {
-    pub(crate) fn new(vocabulary: &'a Vocabulary, fuel: &'a mut Fuel) -> Self {
-        Self { vocabulary, fuel, list: SmallVec::new(), accepts: false, certainty: Certainty::Full }
+    pub(crate) fn new(vocabulary: &'a Vocabulary, lexer: &'a Lexer, fuel: &'a mut Fuel) -> Self {
+        Self {
+            vocabulary,
+            lexer,
+            fuel,
+            list: SmallVec::new(),
+            accepts: false,
+            certainty: Certainty::Full,
+        }
     }
 
     /// What `list` adds to edges with another type of state.
@@ -140,7 +152,7 @@ impl<'a, S> Edges<'a, S> {
         &mut self,
         list: impl FnOnce(&mut Edges<'_, T>) -> Result<()>,
     ) -> Result<SmallVec<[Edge<T>; 4]>> {
-        let mut other = Edges::new(self.vocabulary, self.fuel);
+        let mut other = Edges::new(self.vocabulary, self.lexer, self.fuel);
         list(&mut other)?;
         self.accepts |= other.accepts;
         self.certainty = self.certainty.min(other.certainty);
@@ -180,7 +192,7 @@ impl<'a, S> Edges<'a, S> {
     /// A lexeme whose masks are cached for all grammars, by content. Text that is particular to one
     /// grammar, such as its keys, costs less as [`words`](Self::words).
     pub(crate) fn pattern(&mut self, pattern: &Pattern, label: Label) -> &mut Self {
-        self.add(Symbol::Lexeme(Lexeme::Pattern(pattern.clone())), label)
+        self.add(Symbol::Lexeme(Lexeme::Pattern(self.lexer.import(pattern))), label)
     }
 
     /// Any one of `words`, or of those among them that are `allowed`.
@@ -209,8 +221,9 @@ impl<'a, S> Edges<'a, S> {
         seen: &Seen,
         label: Label,
     ) -> &mut Self {
-        let (content, declared, seen) = (content.clone(), declared.cloned(), seen.clone());
-        self.add(Symbol::Lexeme(Lexeme::StringExcept { content, declared, seen }), label)
+        let (string, declared, seen) =
+            (self.lexer.import_string(content), declared.cloned(), seen.clone());
+        self.add(Symbol::Lexeme(Lexeme::StringExcept { string, declared, seen }), label)
     }
 
     /// One whole token, by id. This is the only way to match a special token.

@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use crossbeam_utils::CachePadded;
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 
@@ -34,10 +35,10 @@ pub(crate) struct Index {
     pub(super) differences: Interner<Difference>,
     pub(super) range_sets: RwLock<HashMap<TokenRanges, SetId>>,
     /// The masks of the short tokens that are made of some characters. Few sets of those are in use.
-    pub(super) made_of: Interner<(Chars, Vec<u32>)>,
+    pub(super) made_of: Interner<(Chars, OnceLock<Vec<u32>>)>,
     /// The mask of every token in the trie.
     pub(super) text_tokens: OnceLock<Vec<u32>>,
-    bytes: AtomicUsize,
+    bytes: CachePadded<AtomicUsize>,
     /// Set once the compiler has a newer index.
     pub(crate) is_retired: AtomicBool,
 }
@@ -60,7 +61,7 @@ impl Index {
             range_sets: RwLock::default(),
             made_of: Interner::default(),
             text_tokens: OnceLock::new(),
-            bytes: AtomicUsize::new(0),
+            bytes: Default::default(),
             is_retired: AtomicBool::new(false),
         };
         let spaces = Trie::ROOTS.into_iter().filter_map(|root| vocabulary.trie().child(root, b' '));

@@ -182,12 +182,16 @@ impl Index {
     /// The short tokens that keep to a cover, and `others`.
     pub(super) fn set_of_cover(&self, cover: &Cover, others: Ranks) -> Option<SetId> {
         let (trie, contents) = (self.trie(), self.vocabulary.contents());
-        let make = |chars| {
+        let place = self.made_of.intern(
+            cover.chars,
+            |(known, _), chars| known == chars,
+            |chars| (chars, OnceLock::new()),
+        );
+        let made_of = self.made_of[place].1.get_or_init(|| {
             self.count_bytes(96 + size_of::<u32>() * self.vocabulary.mask_words());
-            (chars, contents.made_of(chars))
-        };
-        let made_of = self.made_of.intern(cover.chars, |(known, _), chars| known == chars, make);
-        let words = self.made_of[made_of].1.iter().zip(contents.up_to(cover.most_chars));
+            contents.made_of(cover.chars)
+        });
+        let words = made_of.iter().zip(contents.up_to(cover.most_chars));
         let mut mask: Vec<u32> = words.map(|(made_of, fitting)| made_of & fitting).collect();
         others.whole.into_iter().for_each(|range| set_bits(&mut mask, trie.tokens(range), true));
         set_fitting(&mut mask, trie, &others.short);

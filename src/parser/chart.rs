@@ -205,7 +205,7 @@ impl Chart {
             return Ok(expansion.clone());
         }
         let (mut own_fuel, lexer) = (context.fuel.refilled(), context.lexer);
-        let mut listed = Edges::new(context.vocabulary, &mut own_fuel);
+        let mut listed = Edges::new(context.vocabulary, lexer, &mut own_fuel);
         self.rules[rule as usize].0.edges(state, &mut listed)?;
         let Edges { list, accepts, certainty, .. } = listed;
         let cost = (1 + list.len() + own_fuel.spent() / EXPANSION_SHARING) as u32;
@@ -233,14 +233,14 @@ impl Chart {
                 Match::Regex { expr: lexer.import_char(byte.into()), most_tokens }
             }
             Lexeme::Byte(byte) => Match::Words(Words::new([[byte]]), None),
-            Lexeme::Pattern(pattern) => Match::Regex { expr: lexer.import(&pattern), most_tokens },
+            Lexeme::Pattern(expr) => Match::Regex { expr, most_tokens },
             Lexeme::Words(words, allowed) => {
                 self.loose_bytes += 2 * allowed.as_ref().map_or(0, WordSet::memory_usage);
                 Match::Words(words, allowed)
             }
-            Lexeme::StringExcept { content, declared, seen } => {
+            Lexeme::StringExcept { string, declared, seen } => {
                 self.loose_bytes += 128 * (seen.len() + 1).ilog2() as usize;
-                Match::Guarded { expr: lexer.import_string(&content), declared, seen }
+                Match::Guarded { expr: string, declared, seen }
             }
             Lexeme::Tokens(ranges) => Match::Tokens(ranges),
         }

@@ -5,12 +5,10 @@ use smallvec::SmallVec;
 use super::thread::normalize;
 use super::{Chart, Context, Points, Thread, Threads, Watched};
 use crate::error::Result;
-use crate::grammar::Certainty;
+use crate::grammar::{Certainty, SPECIAL_BYTE};
 use crate::regex::Expr;
 use crate::vocabulary::{TokenId, bytes_in};
 
-/// What the output holds for a special token. UTF-8 never uses it.
-pub(super) const SPECIAL_BYTE: u8 = 0xFF;
 /// A lexer state that costs more may be large, and a sequence keeps it alive as it does a row.
 const SMALL_STATE_COST: usize = 256;
 

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
+use crossbeam_utils::CachePadded;
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
@@ -34,11 +35,11 @@ pub(crate) struct Lexer {
     /// Tells it from every other lexer, unless the numbers have run out.
     id: Option<NonZeroU32>,
     nodes: Interner<Node>,
-    by_pattern: RwLock<HashMap<Pattern, Expr>>,
+    by_pattern: CachePadded<RwLock<HashMap<Pattern, Expr>>>,
     /// What nearly every call of [`import_string`](Self::import_string) gives.
     any_string: OnceLock<Expr>,
     pub(super) endings: RwLock<HashMap<Expr, Ending>>,
-    bytes: AtomicUsize,
+    bytes: CachePadded<AtomicUsize>,
     pub(super) alphabet: Alphabet,
     /// The most that one derivative, or one search for a match, may cost.
     pub(super) work_bound: u64,
@@ -50,10 +51,10 @@ impl Lexer {
         let lexer = Self {
             id: COUNT.fetch_add(1, Ordering::Relaxed).try_into().ok().and_then(NonZeroU32::new),
             nodes: Interner::default(),
-            by_pattern: RwLock::default(),
+            by_pattern: Default::default(),
             any_string: OnceLock::new(),
             endings: RwLock::default(),
-            bytes: AtomicUsize::new(0),
+            bytes: Default::default(),
             alphabet,
             work_bound: limits.step_work,
         };

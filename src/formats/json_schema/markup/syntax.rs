@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use Part::{Key, Marker, Space};
 
+use crate::grammar::SPECIAL_BYTE;
+
 /// How a tool's arguments are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -124,7 +126,7 @@ impl Syntax {
 
     /// The byte 0xFF is a special token.
     pub(super) fn fits_in_key(&self, byte: u8) -> bool {
-        (b' '..0xFF).contains(&byte) && !self.reserved.as_bytes().contains(&byte)
+        (b' '..SPECIAL_BYTE).contains(&byte) && !self.reserved.as_bytes().contains(&byte)
     }
 
     pub(super) fn spell_key(&self, key: &str) -> String {
