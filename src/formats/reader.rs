@@ -13,6 +13,10 @@ pub(crate) struct Reader<'a> {
     kept: OnceCell<Arc<str>>,
 }
 
+pub(crate) fn ends_line(char: char) -> bool {
+    matches!(char, '\n' | '\r')
+}
+
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         Self { text, at: 0, kept: OnceCell::new() }
@@ -52,11 +56,11 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn skip_spaces(&mut self) {
-        self.take_while(|char| char.is_whitespace() && char != '\n');
+        self.take_while(|char| char.is_whitespace() && !ends_line(char));
     }
 
     pub(crate) fn skip_line(&mut self) {
-        self.take_while(|char| char != '\n');
+        self.take_while(|char| !ends_line(char));
     }
 
     /// The value of exactly `count` digits. If there are fewer, none is read.
@@ -87,7 +91,7 @@ impl<'a> Reader<'a> {
     pub(crate) fn expected(&self, what: &str) -> Error {
         let found = match self.peek() {
             None => "the end of the grammar".to_owned(),
-            Some('\n') => "the end of the line".to_owned(),
+            Some(char) if ends_line(char) => "the end of the line".to_owned(),
             Some(char) => format!("`{char}`"),
         };
         self.error_at(self.at, format!("expected {what}, found {found}"))

@@ -48,6 +48,12 @@ fn gbnf_syntax() {
                 &["aabcd", "aabbbccd", "aabccde"],
             ),
             ("root ::= x[ab]\nx ::= \"x\" (= [ab])", &["xa"], &["x", "xaa"]),
+            ("# c\rroot ::= x # d\r | \"\r\"\rx ::= \"x\"\r", &["x", "\r"], &["\n"]),
+            (
+                "root ::= x[=\"] b\nx ::= \"x\"\nb[capture=\"b[\\\"]\"] ::= \"b\"",
+                &["x=b", "x\"b"],
+                &["xb"],
+            ),
             ("root ::= Token (\",\" Token)*\nToken ::= \"t\"", &["t,t"], &["t,"]),
             (
                 "root ::= (\"(\" root? \")\"){2,1000000000}",
@@ -77,6 +83,7 @@ fn lark_syntax() {
     check_all(
         Grammar::lark,
         &[
+            ("// c\rstart: x # d\r | \"y\" \\\r x\rx: \"x\"\r", &["x", "yx"], &["y"]),
             (
                 "?start: a -> x\n  // c\n\n  | [_B] \\\n \"c\"->y\n!a: \"a\" # c\n_B: \"b\"",
                 &["a", "c", "bc"],

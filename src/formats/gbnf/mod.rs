@@ -60,6 +60,28 @@ fn is_escapable(char: char) -> bool {
     char.is_ascii_punctuation()
 }
 
+/// What follows the first `]` that is not in the name of a capture.
+fn after_options(mut text: &str) -> Option<&str> {
+    loop {
+        let (before, from_mark) = text.split_at(text.find([']', '"'])?);
+        let mut chars = from_mark.chars();
+        if chars.next() == Some(']') {
+            return Some(chars.as_str());
+        }
+        let option = before.trim_end().strip_suffix('=').unwrap_or_default();
+        let is_name = option.trim_end().ends_with("capture");
+        while is_name
+            && let char = chars.next()?
+            && char != '"'
+        {
+            if char == '\\' {
+                chars.next();
+            }
+        }
+        text = chars.as_str();
+    }
+}
+
 impl<'a> Parser<'a, '_> {
     fn grammar(&mut self) -> Result<Expr> {
         self.skip_blanks();
@@ -217,8 +239,8 @@ impl<'a> Parser<'a, '_> {
     fn is_at_assignment(&mut self) -> bool {
         self.skip_blanks();
         let rest = self.reader.rest();
-        let after_options = rest.strip_prefix('[').and_then(|options| options.split_once(']'));
-        after_options.map_or(rest, |(_, after)| after.trim_start()).starts_with("::=")
+        let after_options = rest.strip_prefix('[').and_then(after_options);
+        after_options.map_or(rest, str::trim_start).starts_with("::=")
     }
 
     fn skip_blanks(&mut self) {

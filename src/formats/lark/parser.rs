@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::{Definition, Options, Syntax, Term, TermId, is_terminal, lowering};
 use crate::error::Result;
 use crate::formats::cfg::{Cfg, Expr, WORK_PER_ITEM, is_name_char};
-use crate::formats::reader::Reader;
+use crate::formats::reader::{Reader, ends_line};
 use crate::formats::regex::{self, Flags};
 use crate::grammar::Builder;
 use crate::limits::recurse;
@@ -48,7 +48,7 @@ impl<'a> Parser<'a, '_> {
                 self.definition(depth)?;
             }
             self.skip_blanks();
-            if self.reader.peek().is_some_and(|next| next != '\n' && Some(next) != end) {
+            if self.reader.peek().is_some_and(|next| !ends_line(next) && Some(next) != end) {
                 return Err(self.reader.expected("the end of the line"));
             }
             self.skip_lines();
@@ -156,7 +156,7 @@ impl<'a> Parser<'a, '_> {
     fn sequence(&mut self, level: Level) -> Result<TermId> {
         self.skip(level);
         let (start, mut items) = (self.reader.at, Vec::new());
-        while self.reader.peek().is_some_and(|next| !"\n|&)]}".contains(next))
+        while self.reader.peek().is_some_and(|next| !"\r\n|&)]}".contains(next))
             && !self.reader.rest().starts_with("->")
         {
             items.push(self.item(level)?);
@@ -360,7 +360,7 @@ impl<'a> Parser<'a, '_> {
     /// Skips spaces and a comment, up to the end of the line. A backslash joins two lines.
     pub(super) fn skip_blanks(&mut self) {
         self.reader.skip_spaces();
-        while self.reader.eat("\\\n") {
+        while self.reader.eat("\\\n") || self.reader.eat("\\\r") {
             self.reader.skip_spaces();
         }
         if self.reader.eat("#") || self.reader.eat("//") {
@@ -370,7 +370,7 @@ impl<'a> Parser<'a, '_> {
 
     pub(super) fn skip_lines(&mut self) {
         self.skip_blanks();
-        while self.reader.eat("\n") {
+        while !self.reader.take_while(ends_line).is_empty() {
             self.skip_blanks();
         }
     }
