@@ -92,7 +92,8 @@ def main() -> None:
     bitmasks = [xgrammar.allocate_token_bitmask(size, len(tokenizer)) for size in BATCH_SIZES]
     table = {}
     for bitmask in bitmasks:
-        engines = {"Maskwright": Maskwright(tokenizer)} | peers
+        lazy = XGrammar(tokenizer, enable_dynamic_compilation=True)
+        engines = {"Maskwright": Maskwright(tokenizer), "XGrammar, lazy masks": lazy} | peers
         for use in ("first use", "again"):
             table[f"batch {len(bitmask)}, {use}"] = {
                 name: time_fills(engine, sequences, bitmask, clock)

@@ -18,15 +18,16 @@ from .engines import Maskwright
 DRAFT = 5
 # The method for each operation on a matcher.
 METHODS = {
-    "Maskwright": ("accept", "forced_tokens", "validate", "rollback", "fork"),
+    "Maskwright": ("accept", "forced_bytes", "forced_tokens", "validate", "rollback", "fork"),
     "llguidance": (
         "consume_token",
+        "compute_ff_bytes",
         "compute_ff_tokens",
         "validate_tokens",
         "rollback",
         "deep_copy",
     ),
-    "xgrammar": ("accept_token", "find_jump_forward_string", None, "rollback", "fork"),
+    "xgrammar": ("accept_token", "find_jump_forward_string", None, None, "rollback", "fork"),
 }
 
 
@@ -45,13 +46,17 @@ def time_matcher(name: str, engine: Any, case: Case, timed: Stopwatch) -> None:
     engine.compile(case.kind, case.grammar)
     compiled = timed("compile again", engine.compile, case.kind, case.grammar)
     matcher = timed("new matcher", engine.new_matcher, compiled)
-    accept, forced, validate, rollback, fork = (
+    accept, forced_text, forced_tokens, validate, rollback, fork = (
         method and getattr(matcher, method) for method in METHODS[name]
     )
     tokens = case.valid[0][:-1]
     for start in range(0, len(tokens), DRAFT):
         draft = tokens[start : start + DRAFT]
-        timed("forced tokens", forced)
+        # A second call might reuse the work of the first, so each has its own steps.
+        if forced_tokens and start % (2 * DRAFT):
+            timed("forced tokens", forced_tokens)
+        elif not start % (2 * DRAFT):
+            timed("forced text", forced_text)
         timed("fork", fork)
         if validate:
             assert timed(f"validate {DRAFT} tokens", validate, draft) == len(draft), case.name
