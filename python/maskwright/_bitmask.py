@@ -24,7 +24,12 @@ def allocate_bitmask(rows: int, size: int) -> NDArray[np.int32]:
 
 def allowed_tokens(bitmask: Bitmask, row: int = 0) -> list[int]:
     """The ids of the tokens that one row allows."""
-    words = np.ascontiguousarray(np.atleast_2d(np.asarray(bitmask))[row], dtype="<i4")
+    rows = np.atleast_2d(np.asarray(bitmask))
+    if rows.dtype not in (np.int32, np.uint32):
+        raise TypeError(f"the bitmask must be int32, not {rows.dtype}")
+    if not -len(rows) <= row < len(rows):
+        raise ValueError(f"row {row} is outside the {len(rows)} rows")
+    words = np.ascontiguousarray(rows[row], dtype="<i4")
     bits = np.unpackbits(words.view(np.uint8), bitorder="little")
     tokens: list[int] = np.flatnonzero(bits).tolist()
     return tokens

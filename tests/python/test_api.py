@@ -168,6 +168,14 @@ def test_bad_arguments(make, error, message):
         make()
 
 
+def test_allowed_tokens_checks_its_arguments():
+    bitmask = mw.allocate_bitmask(2, 32)
+    with pytest.raises(TypeError, match="int32, not float32"):
+        mw.allowed_tokens(bitmask.astype("float32"))
+    with pytest.raises(ValueError, match="row 2 is outside the 2 rows"):
+        mw.allowed_tokens(bitmask, 2)
+
+
 def raised(make):
     """The exception, after the trip between processes that a server gives it."""
     with pytest.raises((mw.GrammarError, mw.LimitError)) as caught:
