@@ -45,6 +45,7 @@ class Vocabulary:
         cls,
         *,
         contents: bytes | None = None,
+        texts: list[bytes] | None = None,
         tokens: dict[int, bytes | str] | None = None,
         pattern: str | None = None,
         size: int | None = None,

@@ -123,14 +123,14 @@ class Vocabulary(_native.Vocabulary):
             matches them.
         drops_leading_space: whether decoding drops a space that starts the first token.
         """
-        by_id: dict[int, bytes | str] = {}
+        texts = []
         for token, text in enumerate(tokens):
             if not isinstance(text, (bytes, bytearray)):
                 raise TypeError(f"token {token} is {type(text).__name__}, not bytes")
-            by_id[token] = bytes(text)
-        by_id |= {token: name for name, token in (special_tokens or {}).items()}
+            texts.append(bytes(text))
         return cls(
-            tokens=by_id,
+            texts=texts,
+            tokens={token: name for name, token in (special_tokens or {}).items()},
             size=size,
             stop_tokens=() if stop_tokens is None else stop_tokens,
             drops_leading_space=drops_leading_space,

@@ -3,7 +3,7 @@
 use maskwright::{TokenId, Tokenizer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyString};
+use pyo3::types::{IntoPyDict, PyDict, PyList, PyString};
 
 use crate::errors::{call, call_detached};
 use crate::integers::{Count, Token};
@@ -14,16 +14,19 @@ pub(crate) struct Vocabulary(pub(crate) maskwright::Vocabulary);
 
 #[pymethods]
 impl Vocabulary {
-    /// Reads `contents`, a tokenizer's file, and then sets `tokens`: bytes for text and a `str`
-    /// for a special token's name. `pattern` is the regex of a tiktoken encoding.
+    /// Reads `contents`, a tokenizer's file, or `texts`, each token's bytes. Then it sets
+    /// `tokens`: bytes for text and a `str` for a special token's name.
+    /// `pattern` is the regex of a tiktoken encoding.
     #[new]
     #[pyo3(signature = (
-        *, contents=None, tokens=None, pattern=None, size=None, stop_tokens=None,
+        *, contents=None, texts=None, tokens=None, pattern=None, size=None, stop_tokens=None,
         drops_leading_space=false
     ))]
+    #[expect(clippy::too_many_arguments, reason = "they are keywords")]
     fn new(
         py: Python<'_>,
         contents: Option<&[u8]>,
+        texts: Option<&Bound<'_, PyList>>,
         tokens: Option<&Bound<'_, PyDict>>,
         pattern: Option<&str>,
         size: Option<Count>,
@@ -32,6 +35,11 @@ impl Vocabulary {
     ) -> PyResult<Self> {
         let mut tokenizer =
             call_detached(py, || contents.map(Tokenizer::read).transpose())?.unwrap_or_default();
+        // From the last, so that the list of tokens grows once.
+        for (id, text) in texts.into_iter().flat_map(|texts| texts.iter().enumerate().rev()) {
+            let token = maskwright::Token::Text(text.extract::<&[u8]>()?.into());
+            call(py, || tokenizer.set_token(id.try_into().unwrap_or(TokenId::MAX), token))?;
+        }
         for (id, token) in tokens.into_iter().flatten() {
             let Token(id) = id.extract()?;
             let token = match token.cast::<PyString>() {

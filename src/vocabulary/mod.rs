@@ -127,7 +127,8 @@ impl Vocabulary {
             [b' ', rest @ ..] if options.drops_leading_space => alphabet.can_write(rest),
             _ => alphabet.can_write(text),
         };
-        let writable: Vec<_> = tokens.filter(|(_, text)| can_write(text)).collect();
+        let mut writable: Vec<_> = tokens.collect();
+        writable.retain(|(_, text)| can_write(text));
         let trie = Trie::new(&writable);
         let contents = Contents::new(&writable, trie.reach[0], size.div_ceil(32));
         Ok(Self(Arc::new(Table {

@@ -109,21 +109,23 @@ impl Trie {
         let mut entries: Vec<Entry<'_>> =
             tokens.iter().map(|&(id, text)| Entry::new(id, text, short)).collect();
         entries.sort_unstable();
+        // Growing them would leave the allocator holding as much again.
+        let room = most_nodes(&entries);
         let mut trie = Self {
-            nodes: vec![Node::default(); 4],
-            below: vec![Below::default(); 4],
+            nodes: Vec::with_capacity(room),
+            below: Vec::with_capacity(room),
             sorted: entries.iter().map(|entry| entry.id).collect(),
             char_counts: entries.iter().map(|entry| count_chars(entry.text) as u16).collect(),
             reach: [short, longest],
         };
+        trie.nodes.resize(4, Node::default());
+        trie.below.resize(4, Below::default());
         let (shorts, longs) = entries.split_at(entries.partition_point(|entry| !entry.is_long));
         trie.fill(Self::ROOTS[0], shorts, 0, 0, 0);
         trie.fill(Self::ROOTS[1], longs, shorts.len() as u32, 0, 0);
         for (root, copy) in Self::ROOTS.into_iter().zip(Self::SPACELESS_ROOTS) {
             trie.copy_without_space(root, copy);
         }
-        trie.nodes.shrink_to_fit();
-        trie.below.shrink_to_fit();
         trie
     }
 
@@ -264,6 +266,14 @@ impl<'a> Entry<'a> {
             u64::from_be_bytes(std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)));
         Self { is_long: count_chars(text) > short, first_bytes, text, id }
     }
+}
+
+/// Counts a node for each byte that a token does not share with the one before it, and the roots
+/// with the children that they copy.
+fn most_nodes(sorted: &[Entry<'_>]) -> usize {
+    let shared = sorted.array_windows().filter(|[a, b]| a.is_long == b.is_long);
+    let shared = shared.map(|[a, b]| a.text.iter().zip(b.text).take_while(|(a, b)| a == b).count());
+    4 + 2 * 256 + sorted.iter().map(|entry| entry.text.len()).sum::<usize>() - shared.sum::<usize>()
 }
 
 pub(super) fn is_continuation(byte: u8) -> bool {
