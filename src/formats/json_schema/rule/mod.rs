@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use punctuation::Punctuation;
 pub(super) use punctuation::any_space;
-use values::{CONSTANT, NUMBER, QUOTE, STRING, Spelling, spell_all};
+use values::{CONSTANT, NUMBER, QUOTE, STRING, Spelling, Starts, spell_all};
 
 use super::plan::{Banned, Canonical, Cursor, Key, ObjectCursor, Plan, ValueId};
 use crate::error::Result;
@@ -165,6 +165,20 @@ impl JsonRule {
         Ok(())
     }
 
+    fn starts_in(
+        &self,
+        state: &State,
+        id: ValueId,
+        then: &Then,
+        fuel: &mut Fuel,
+    ) -> Result<Starts<'_>> {
+        let mut starts = self.starts(id, &then.banned(), fuel)?;
+        if state.doubt == Doubt::InNextText && matches!(then, Then::Return(_)) {
+            (starts.string, starts.has_quote) = (None, true);
+        }
+        Ok(starts)
+    }
+
     fn value_edges(
         &self,
         state: &State,
@@ -177,10 +191,7 @@ impl JsonRule {
             edges.call(state.at(Place::Value(id, then)), ONLY).reading();
             return Ok(());
         }
-        let mut starts = self.starts(id, &then.banned(), edges.fuel)?;
-        if state.doubt == Doubt::InNextText && matches!(then, Then::Return(_)) {
-            (starts.string, starts.has_quote) = (None, true);
-        }
+        let starts = self.starts_in(state, id, then, edges.fuel)?;
         if starts.has_quote {
             edges.byte(b'"', QUOTE);
         }
@@ -343,7 +354,7 @@ impl Rule for JsonRule {
             }
             Place::Value(id, then) if self.recorded_in(then).is_none() => {
                 let strings = plan.value(*id).strings.as_ref();
-                return self.starts(*id, &then.banned(), fuel)?.smallest(strings, fuel);
+                return self.starts_in(state, *id, then, fuel)?.smallest(strings, fuel);
             }
             Place::Value(..) | Place::Colon(..) | Place::Text(..) => ONLY,
         };
