@@ -144,3 +144,18 @@ fn bad_arguments_do_not_fail_the_matcher() {
     assert!(matches!(matcher.fill_bitmask(&mut [0; 8]), Err(Error::Argument(_))));
     assert_eq!(allowed(&mut matcher), tokens_of(&vocabulary, &["a"]));
 }
+
+#[test]
+fn an_escape_inside_a_token_cannot_hide_a_declared_key() {
+    let schema = r#"{"properties": {"/": false, "\n": false, "a": false}}"#;
+    let grammar = Grammar::json_schema(schema, Default::default()).unwrap();
+    for (escaped, is_allowed) in
+        [(r#"\/""#, false), (r#"\n""#, false), (r#"\u0061""#, false), (r#"\t""#, true)]
+    {
+        let vocabulary = vocabulary_with(&["{\"", escaped]);
+        let mut matcher = Compiler::new(&vocabulary).compile(&grammar).unwrap().matcher().unwrap();
+        assert!(matcher.accept(token_of(&vocabulary, "{\"")).unwrap());
+        let mask = checked_mask(&mut matcher);
+        assert_eq!(mask.contains(&token_of(&vocabulary, escaped)), is_allowed, "{escaped}");
+    }
+}
