@@ -34,7 +34,7 @@ pub(crate) struct Context<'a> {
     /// The work that went into rows and large lexer states, which a sequence keeps alive.
     pub(crate) row_work: usize,
     /// The part of the work on finishes that the other states of a step need not share.
-    pub(crate) own_work: usize,
+    pub(super) own_work: usize,
     /// Whether a rule has read the output.
     pub(crate) has_read: bool,
     /// Whether to step as a mask does, without reading the output.

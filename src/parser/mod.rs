@@ -16,7 +16,7 @@ mod thread;
 mod ways;
 
 pub(crate) use chart::{Chart, Context};
-pub(crate) use finish::Finish;
+pub(crate) use finish::{FINISH_SHARING, Finish};
 pub(crate) use guard::Watched;
 pub(crate) use row::{Points, RowId};
 pub(crate) use small_set::SmallSet;
