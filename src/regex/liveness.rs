@@ -190,10 +190,9 @@ impl Lexer {
 
     fn judge_by_search(&self, expr: Expr, universe: Universe) -> Kept {
         let search = self.search(expr, universe, |state| self.is_surely_live(state, universe));
-        Kept {
-            liveness: search.liveness,
-            work: search.work.clamp(1, Kept::MOST_WORK.into()) as u32,
-        }
+        // The parts of a large state are mostly shared with others, so its size counts for little.
+        let work = 1 + 24 * search.steps as u64 + search.work / 6;
+        Kept { liveness: search.liveness, work: work.min(Kept::MOST_WORK.into()) as u32 }
     }
 
     pub(super) fn is_too_large(&self, expr: Expr) -> bool {
@@ -242,8 +241,8 @@ impl Lexer {
                 };
             }
             steps += 1;
-            work += 32 + u64::from(self.facts(state).size) / 2;
-            if work > self.work_bound || self.is_too_large(state) {
+            work += 16 + u64::from(self.facts(state).size);
+            if work > self.work_bound {
                 return Search { liveness: Liveness::Undecided, text: String::new(), work, steps };
             }
             // Printable characters first, since they need no escape.

@@ -17,7 +17,7 @@ pub(super) const WIDE_CHARS: [(u32, u32, u32, u8); 3] =
     [(0x80, 0x7FF, 0xC0, 1), (0x800, 0xFFFF, 0xE0, 2), (0x1_0000, 0x10_FFFF, 0xF0, 3)];
 
 /// A search mostly crosses states that others have made, which is that much cheaper than new work.
-const SEARCH_WORK_PER_UNIT: usize = 4;
+const SEARCH_WORK_PER_UNIT: usize = 14;
 
 /// Where one state goes on the bytes below 128, or on the others. Both count from zero.
 pub(crate) struct Moves {
