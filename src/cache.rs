@@ -18,7 +18,7 @@ use crate::formats::Source;
 use crate::limits::Limits;
 use crate::runtime::{Runtime, Tables};
 
-const FIRST_CAPACITY: usize = 8 << 20;
+const FIRST_CAPACITY: usize = 512 << 10;
 const DEPARTED_SLOTS: usize = 4096;
 const EVICTION_CHOICES: usize = 4;
 
