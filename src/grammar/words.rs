@@ -144,18 +144,22 @@ impl Words {
         WordCursor { first, end, depth: at.depth + 1 }.settled(allowed)
     }
 
+    /// What is still to come of the word under a node. It is empty unless there is just one.
+    #[inline]
+    fn lone_rest(&self, at: WordCursor) -> &[u8] {
+        if at.first + 1 == at.end { &self.at(at.first)[at.depth as usize..] } else { &[] }
+    }
+
     /// The next byte and the node that it leads to, if one word is left and it goes on.
     #[inline]
     pub(crate) fn lone_step(&self, at: WordCursor) -> Option<(u8, WordCursor)> {
-        let word = (at.first + 1 == at.end).then(|| self.at(at.first))?;
-        Some((*word.get(at.depth as usize)?, WordCursor { depth: at.depth + 1, ..at }))
+        Some((*self.lone_rest(at).first()?, WordCursor { depth: at.depth + 1, ..at }))
     }
 
     /// If one word is left, moves over what it shares with `text` but for its last byte, and counts that.
     #[inline]
     pub(crate) fn skip_inside(&self, at: &mut WordCursor, text: &[u8]) -> usize {
-        let word = if at.first + 1 == at.end { self.at(at.first) } else { return 0 };
-        let inside = word.get(at.depth as usize..word.len() - 1).unwrap_or_default();
+        let Some((_, inside)) = self.lone_rest(*at).split_last() else { return 0 };
         let count = inside.iter().zip(text).take_while(|(ours, theirs)| ours == theirs).count();
         at.depth += count as u32;
         count

@@ -3,8 +3,8 @@
 
 use smallvec::SmallVec;
 
-use super::moves::{WIDE_CHARS, bits};
-use super::spans::{self, Span};
+use super::moves::WIDE_CHARS;
+use super::spans::{self, Span, ascii_bits, bits};
 use super::{Expr, Lexer};
 use crate::vocabulary::Chars;
 
@@ -63,10 +63,9 @@ impl Lexer {
 /// The bytes that the characters of a span start with.
 fn first_bytes(span: &Span) -> Chars {
     let part = |first, last| spans::within(std::slice::from_ref(span), first, last).next();
-    let ascii = part(0, 0x7F).map_or(0, |part| bits(part.first, part.last));
     let leads = WIDE_CHARS.iter().filter_map(|&(first, last, lead, count)| {
         let bit = |char: u32| (char >> (6 * count)) + lead - 0xC0;
         part(first, last).map(|part| bits(bit(part.first), bit(part.last)) as u64)
     });
-    Chars { ascii, leads: leads.fold(0, |all, leads| all | leads) }
+    Chars { ascii: ascii_bits([span]), leads: leads.fold(0, |all, leads| all | leads) }
 }

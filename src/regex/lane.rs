@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
 use super::liveness::{Ledger, Liveness, Universe};
-use super::moves::{WIDE_CHARS, bits};
+use super::moves::WIDE_CHARS;
 use super::pattern::UNBOUNDED;
-use super::spans::{self, Span};
+use super::spans::{self, Span, ascii_bits, bits};
 use crate::vocabulary::Chars;
 
 /// How many nodes of an expression are searched for a loop.
@@ -312,16 +312,13 @@ impl Lexer {
     /// The ASCII characters that a string of `expr` might start with.
     fn first_chars(&self, expr: Expr) -> Chars {
         let spans = if self.is_too_large(expr) { &[] } else { self.derivatives(expr) };
-        let ascii =
-            spans::within(spans, 0, 0x7F).fold(0, |all, span| all | bits(span.first, span.last));
-        Chars { ascii, leads: 0 }
+        Chars { ascii: ascii_bits(spans), leads: 0 }
     }
 
     /// The characters that each match `expr` alone, if it chooses by its first character.
     fn class(&self, expr: Expr) -> Option<Chars> {
         let Kind::Switch(Unit::Char, spans) = &self.node(expr).kind else { return None };
-        let ending = spans::within(spans, 0, 0x7F).filter(|span| span.next == Expr::EMPTY);
-        let ascii = ending.fold(0, |ascii, span| ascii | bits(span.first, span.last));
+        let ascii = ascii_bits(spans.iter().filter(|span| span.next == Expr::EMPTY));
         Some(Chars { ascii, leads: whole_leads(spans, Expr::EMPTY) })
     }
 

@@ -9,7 +9,7 @@ use super::Lexer;
 use super::expr::{Expr, Kind, Unit};
 use super::lane::Run;
 use super::liveness::{Ledger, Liveness, Question, Searched, Universe};
-use super::spans::{self, Span, Spans};
+use super::spans::{self, Span, Spans, bits};
 use crate::vocabulary::bytes_in;
 
 /// For each length of a UTF-8 sequence: its characters, its first lead byte and its continuations.
@@ -169,9 +169,4 @@ impl Lexer {
             if is_writable { next } else { Expr::NOTHING }
         })
     }
-}
-
-/// The bits from `first` to `last`.
-pub(super) fn bits(first: u32, last: u32) -> u128 {
-    (u128::MAX << first) & (u128::MAX >> (127 - last))
 }

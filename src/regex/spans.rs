@@ -73,6 +73,17 @@ pub(super) fn within(spans: &[Span], first: u32, last: u32) -> impl Iterator<Ite
     })
 }
 
+/// The numbers below 128 that lie in `spans`, a bit each.
+pub(super) fn ascii_bits<'a>(spans: impl IntoIterator<Item = &'a Span>) -> u128 {
+    let ascii = spans.into_iter().take_while(|span| span.first < 0x80);
+    ascii.fold(0, |all, span| all | bits(span.first, span.last.min(0x7F)))
+}
+
+/// The bits from `first` to `last`.
+pub(super) fn bits(first: u32, last: u32) -> u128 {
+    (u128::MAX << first) & (u128::MAX >> (127 - last))
+}
+
 /// Changes what follows each span.
 pub(super) fn map(spans: &[Span], mut change: impl FnMut(Expr) -> Expr) -> Spans {
     // The spans of one class share their expression.
